@@ -1,0 +1,1 @@
+"""Finite-sample certificates of how good a model really is."""

@@ -1,0 +1,1 @@
+"""Pure maths: counts or values and δ in, a number out."""

@@ -1,0 +1,1 @@
+"""Claims, the δ budget and the stored format."""

@@ -1,0 +1,1 @@
+"""Columns in, tallies out; the metrics."""

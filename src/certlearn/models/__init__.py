@@ -1,0 +1,1 @@
+"""Stored models: plain arrays that predict."""

@@ -1,0 +1,1 @@
+"""One function for each job that a user has."""
