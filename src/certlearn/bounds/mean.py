@@ -1,0 +1,82 @@
+"""Gaffke's bound on the mean of independent draws from [0, 1]."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from certlearn.bounds.arguments import Floats, checked_counts, checked_log_delta, checked_values
+from certlearn.bounds.binomial import binomial_lower, binomial_upper
+from certlearn.bounds.dirichlet import dirichlet_quantile
+
+_MAX_DISTINCT = 2048
+_POOLING_SHARE = 1e-5  # Of δ, spent on the values' distances from the means of their pools.
+
+
+def mean_upper(
+    values: ArrayLike,
+    delta: float | None = None,
+    *,
+    counts: ArrayLike | None = None,
+    log_delta: float | None = None,
+) -> float:
+    """An upper limit on the mean of independent draws from [0, 1]; 1 when there are none.
+
+    The true mean exceeds it with probability at most δ. `counts[i]` says how often `values[i]` was
+    drawn (once by default); values may repeat and come in any order. On 0/1 values this is
+    `binomial_upper`.
+    """
+    log_delta = checked_log_delta(delta, log_delta)
+    values, counts = _sample(values, counts)
+    if np.all((values == 0) | (values == 1)):
+        return binomial_upper(int(values @ counts), int(counts.sum()), log_delta=log_delta)
+    return gaffke(values, counts, 1.0, log_delta)
+
+
+def mean_lower(
+    values: ArrayLike,
+    delta: float | None = None,
+    *,
+    counts: ArrayLike | None = None,
+    log_delta: float | None = None,
+) -> float:
+    """The lower limit that mirrors `mean_upper`; 0 when there are no draws."""
+    log_delta = checked_log_delta(delta, log_delta)
+    values, counts = _sample(values, counts)
+    if np.all((values == 0) | (values == 1)):
+        return binomial_lower(int(values @ counts), int(counts.sum()), log_delta=log_delta)
+    return 0.0 - gaffke(-values, counts, 0.0, log_delta)
+
+
+def gaffke(values: Floats, counts: Floats, end: float, log_delta: float) -> float:
+    """Gaffke's upper limit for checked values from −1 to `end`, which is at most 1."""
+    values, index = np.unique(values[counts > 0], return_inverse=True)
+    counts = np.bincount(index, counts[counts > 0]).astype(np.float64)
+    slack = 0.0
+    if values.size > _MAX_DISTINCT:
+        values, counts, slack = _pool(values, counts, log_delta + math.log(_POOLING_SHARE))
+        log_delta += math.log1p(-_POOLING_SHARE)
+    values, counts = np.append(values, end)[:, None], np.append(counts, 1.0)[:, None]
+    return min(float(dirichlet_quantile(values, counts, log_delta)[0]) + slack, end)
+
+
+def _sample(values: ArrayLike, counts: ArrayLike | None) -> tuple[Floats, Floats]:
+    values = checked_values("values", values, 0, 1)
+    return values, checked_counts("counts", counts, values.size)
+
+
+def _pool(values: Floats, counts: Floats, log_delta: float) -> tuple[Floats, Floats, float]:
+    """Replace runs of close sorted values by their means.
+
+    Also returns a slack: the Dirichlet average falls by more with probability at most δ.
+    """
+    by_width = np.searchsorted(values, np.linspace(values[0], values[-1], _MAX_DISTINCT // 2))
+    starts = np.union1d(by_width, np.arange(0, values.size, 2 * values.size // _MAX_DISTINCT))
+    pooled = np.add.reduceat(counts, starts)
+    means = np.add.reduceat(counts * values, starts) / pooled
+    residuals = values - np.repeat(means, np.diff(starts, append=values.size))
+    largest, total, level = np.abs(residuals).max(), counts.sum() + 1, -log_delta
+    room = total - math.sqrt(2 * level * total)
+    bernstein = math.sqrt(2 * level * (counts @ residuals**2)) + largest * level
+    slack = min(largest, bernstein / room) if room > 0 else largest
+    return means, pooled, float(slack + 1e-14 * np.abs(values).max())
