@@ -1,1 +1,31 @@
 """Files and frames in, columns out."""
+
+from certlearn.tables.columns import Column, Dates, Numbers, Texts
+from certlearn.tables.counting import Counted, count_rows
+from certlearn.tables.fingerprints import fingerprint
+from certlearn.tables.kinds import column_of, dates_of, numbers_of, require_consistent, texts_of
+from certlearn.tables.numerals import label_key
+from certlearn.tables.reading import column_names, read_table
+from certlearn.tables.table import Table, find_name
+from certlearn.tables.writing import write_csv
+
+__all__ = [
+    "Column",
+    "Counted",
+    "Dates",
+    "Numbers",
+    "Table",
+    "Texts",
+    "column_names",
+    "column_of",
+    "count_rows",
+    "dates_of",
+    "find_name",
+    "fingerprint",
+    "label_key",
+    "numbers_of",
+    "read_table",
+    "require_consistent",
+    "texts_of",
+    "write_csv",
+]

@@ -1,0 +1,137 @@
+"""Cells: a column's values as its source holds them, before its kind is decided."""
+
+import sys
+from collections.abc import Collection, Iterable, Mapping, Set
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from certlearn.errors import InputError
+from certlearn.tables.columns import Texts
+from certlearn.tables.table import Where, row_number
+
+# Text, where "" is an empty cell, or an array of booleans, numbers or datetimes.
+Cells = list[str] | NDArray[Any]
+
+EXACT_INTEGERS = 2**53
+# By name, so that pandas need not be imported.
+_NULL_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """What every reader returns. `cells` may be lazy, and is gone through once."""
+
+    names: list[str]
+    cells: Iterable[Cells]
+    n_rows: int
+    where: Where = row_number
+    notes: tuple[str, ...] = ()
+    decimal: str | None = "."
+
+
+def spell(value: Any) -> str:
+    """A value as a person would type it; "" if it is missing."""
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, np.datetime64):
+        value = value.astype("datetime64[us]")
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float):
+        if value.is_integer() and abs(value) <= EXACT_INTEGERS:
+            return str(int(value))
+        return repr(value) if value == value else ""
+    if type(value).__name__ in _NULL_TYPES:
+        return ""
+    if isinstance(value, datetime):
+        moment = value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value
+        return str(moment.date() if moment.time() == time() else moment)
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+
+
+def cells_of(values: Any) -> Cells:
+    """The cells of a list, an array or a series."""
+    if type(values).__name__ == "Series" and (series := _series(values)) is not None:
+        values = _from_series(series)
+    if isinstance(values, np.ma.MaskedArray):
+        values = values.tolist()
+    if hasattr(values, "__array__"):
+        array = np.asarray(values)
+        if array.ndim == 2 and array.shape[1] == 1:
+            array = array[:, 0]
+        if array.ndim != 1:
+            raise InputError(f"Expected one value for each row, but got the shape {array.shape}.")
+        if array.dtype.kind == "c":
+            raise InputError("Complex data not supported: give real numbers.")
+        if array.dtype.kind == "m":
+            return np.asarray(array / np.timedelta64(1, "s"))
+        if array.dtype.kind in "biufM":
+            return array
+        values = array.tolist()
+    if isinstance(values, str | bytes | Mapping | Set) or not isinstance(values, Iterable):
+        raise InputError(f"Expected a list, an array or a series, not {type(values).__name__}.")
+    return _from_objects(values if isinstance(values, list) else list(values))
+
+
+def _series(values: Any) -> Any:
+    import narwhals
+
+    series = narwhals.from_native(values, series_only=True, pass_through=True)
+    return series if isinstance(series, narwhals.Series) else None
+
+
+def _from_series(series: Any) -> Any:
+    narwhals, dtype = sys.modules["narwhals"], series.dtype
+    if dtype == narwhals.Datetime and dtype.time_zone:
+        series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    plain = (dtype.is_integer() and dtype != narwhals.Int128) or dtype == narwhals.Boolean
+    timed = dtype in (narwhals.Datetime, narwhals.Duration)
+    # With nulls, an array of integers would turn into floats and lose the digits of long ids.
+    if dtype.is_float() or timed or (plain and not series.null_count()):
+        return series.to_numpy()
+    return series.to_list()
+
+
+def _from_objects(values: list[Any]) -> Cells:
+    types = set(map(type, values))
+    if types <= {str}:
+        return values
+    if types == {bool}:
+        return np.array(values)
+    nulls = {kind for kind in types if kind.__name__ in _NULL_TYPES}
+    if nulls - {type(None)}:
+        values = [None if type(value) in nulls else value for value in values]
+    if all(issubclass(kind, date | np.datetime64) for kind in types - nulls) and types - nulls:
+        return np.array(list(map(spell, values)), "datetime64[us]")
+    numeric = (int, float, Decimal, np.integer, np.floating)
+    if all(issubclass(kind, numeric) and kind is not bool for kind in types - nulls):
+        try:
+            numbers = np.array(values, dtype=np.float64)
+        except OverflowError:
+            return list(map(spell, values))
+        long = np.flatnonzero(np.abs(numbers) >= EXACT_INTEGERS)
+        if all(isinstance(values[i], float | np.floating) for i in long):
+            return numbers
+    return list(map(spell, values))
+
+
+def encode(cells: Cells, missing: Collection[str]) -> Texts:
+    """Cells as codes into their trimmed, sorted spellings."""
+    if isinstance(cells, list):
+        index = {cell: i for i, cell in enumerate(set(cells))}
+        codes = np.fromiter(map(index.__getitem__, cells), np.intp, len(cells))
+        spellings = [cell.strip() for cell in index]
+    else:
+        if cells.dtype.kind == "M":
+            cells = cells.astype("datetime64[us]")
+        distinct, codes = np.unique(cells, return_inverse=True)
+        spellings = list(map(spell, distinct.tolist()))
+    levels = sorted(set(spellings).difference(missing))
+    position = {level: i for i, level in enumerate(levels)}
+    recode = np.array([position.get(spelling, -1) for spelling in spellings], np.int32)
+    return Texts(recode[codes], tuple(levels))

@@ -1,0 +1,81 @@
+"""Dates as people write them."""
+
+import re
+from datetime import UTC, datetime
+
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december"
+)
+_MONTHS = {
+    name[:length]: str(number)
+    for number, name in enumerate(_MONTH_NAMES.split(), start=1)
+    for length in (3, 4, None)
+}
+_YEAR = r"(?P<year>\d{4}|\d\d)"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+_NAME = r"(?P<month>[a-z]{3,9})\.?"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
+_TIME = (
+    r"(?:(?:t|,?\s+|\sat\s)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?"
+    r"\s?(?P<half>[ap]m)?\s?(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?)?"
+)
+_SPELLINGS = [
+    re.compile(_WEEKDAY + date + _TIME)
+    for date in (
+        r"(?P<year>\d{4})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
+        rf"(?P<first>\d\d?)(?P<mark>[-/])(?P<next>\d\d?)(?P=mark){_YEAR}",
+        # With points the day is always first; 1.2.10 is a version.
+        rf"(?=\d\d\.\d\d|.*\d{{4}})(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?{_YEAR}",
+        rf"{_DAY}\.?[- /]?{_NAME},?[- /]?{_YEAR}",
+        rf"{_NAME}[- ]{_DAY}(?:, ?|[- ]){_YEAR}",
+        r"(?P<year>(?:19|20)\d\d)-(?P<month>\d\d)",
+        rf"{_NAME}[- ](?P<year>\d{{4}})",
+    )
+]
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:.*)?")
+_EITHER_ORDER = re.compile(r"(?:[A-Za-z]+,? )?\d\d?[-/]\d\d?[-/]\d\d")
+
+
+def has_two_orders(text: str) -> bool:
+    """Whether a date is spelled like 01/02/2024."""
+    return _EITHER_ORDER.match(text) is not None
+
+
+def parse_date(text: str, day_first: bool) -> float | None:
+    """Seconds since 1970; None if it is no date. A time with no zone counts as UTC."""
+    if len(text) > 60:
+        return None
+    if _ISO.fullmatch(text):
+        try:
+            moment = datetime.fromisoformat(text)
+            return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+        except ValueError:
+            pass
+    lowered = text.lower()
+    for spelling in _SPELLINGS:
+        if found := spelling.fullmatch(lowered):
+            return _seconds({k: v for k, v in found.groupdict().items() if v}, day_first)
+    return None
+
+
+def is_date(text: str) -> bool:
+    return any(parse_date(text, day_first) is not None for day_first in (True, False))
+
+
+def _seconds(parts: dict[str, str], day_first: bool) -> float | None:
+    if "first" in parts:
+        pair = parts["first"], parts["next"]
+        parts["day"], parts["month"] = pair if day_first else pair[::-1]
+    year, hour = int(parts["year"]), int(parts.get("hour", 0))
+    if len(parts["year"]) == 2:
+        year += 1900 if year >= 69 else 2000
+    if "half" in parts:
+        hour = hour % 12 + 12 * (parts["half"] == "pm")
+    try:
+        month, day = int(_MONTHS.get(parts["month"], parts["month"])), int(parts.get("day", 1))
+        moment = datetime(year, month, day, hour, int(parts.get("minute", 0)), tzinfo=UTC)
+    except ValueError:
+        return None
+    zone = 3600 * int(parts.get("hours", 0)) + 60 * int(parts.get("minutes", 0))
+    second = float(parts.get("second", "0").replace(",", "."))
+    return moment.timestamp() + second + (zone if parts.get("sign") == "-" else -zone)

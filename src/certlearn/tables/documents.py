@@ -1,0 +1,97 @@
+"""JSON and JSON Lines."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from certlearn.errors import InputError
+from certlearn.tables.cells import Sheet
+from certlearn.tables.files import encoding_of, read_bytes
+from certlearn.tables.frames import read_memory
+from certlearn.tables.table import places
+
+
+def json_values(data: bytes) -> Iterator[tuple[int, Any]]:
+    """The values that follow each other in a file, each with the line on which it starts."""
+    text = data.decode(encoding_of(data))
+    decode, skip_space = json.JSONDecoder().raw_decode, json.decoder.WHITESPACE.match  # type: ignore[attr-defined]
+    line, previous, start = 1, 0, skip_space(text).end()
+    while start < len(text):
+        line += text.count("\n", previous, start)
+        try:
+            value, end = decode(text, start)
+        except ValueError as error:
+            raise InputError(
+                f"the JSON that starts on line {line} is not valid: {error}."
+            ) from None
+        yield line, value
+        previous, start = start, skip_space(text, end).end()
+
+
+def read_json(path: Path, only: Iterable[str] | None) -> Sheet:
+    values = list(json_values(read_bytes(path)))
+    if len(values) == 1:
+        return read_memory(_columns_of_document(values[0][1]), only, "it")
+    lines = [line for line, _ in values]
+    columns = _columns_of_records([value for _, value in values], "line", lines)
+    return replace(read_memory(columns, only, "it"), where=places("line", lines))
+
+
+def _columns_of_document(document: Any) -> dict[str, list[Any]]:
+    """A list of records, perhaps under a key; a list for each column; or pandas' layouts."""
+    if isinstance(document, dict):
+        parts = list(document.values())
+        tables = [p for p in parts if isinstance(p, list) and p and isinstance(p[0], dict)]
+        if len(tables) == 1:
+            document = tables[0]
+        elif isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
+            document = [document["columns"], *document["data"]]
+        elif all(isinstance(part, list) for part in parts):
+            return document
+        elif all(isinstance(part, dict) for part in parts):
+            rows = dict.fromkeys(chain.from_iterable(parts))
+            if all(map(str.isdecimal, rows)):
+                return {name: [part.get(row) for row in rows] for name, part in document.items()}
+            document = [{"key": key, **part} for key, part in document.items()]
+        else:
+            document = [document]
+    if not isinstance(document, list):
+        raise InputError("it holds no list of records.")
+    return _columns_of_records(document, "row", range(1, len(document) + 1))
+
+
+def _columns_of_records(records: list[Any], unit: str, numbers: Any) -> dict[str, list[Any]]:
+    if records and isinstance(records[0], list) and all(isinstance(n, str) for n in records[0]):
+        names, numbers = records[0], numbers[1:]
+        fits = len(set(names)) == len(names)
+        records = [
+            dict(zip(names, row, strict=True))
+            if fits and isinstance(row, list) and len(row) == len(names)
+            else None
+            for row in records[1:]
+        ]
+    for number, record in zip(numbers, records, strict=True):
+        if not isinstance(record, dict):
+            raise InputError(f'{unit} {number} is not a record such as {{"label": 1, "score": 0}}.')
+    return _flattened(records, "")
+
+
+def _flattened(records: list[dict[str, Any]], prefix: str) -> dict[str, list[Any]]:
+    """Nested objects become columns such as `scores.f1`."""
+    columns: dict[str, list[Any]] = {}
+    keys = dict.fromkeys(chain.from_iterable(records))
+    if len(keys) * len(records) > max(10**7, 100 * sum(map(len, records))):
+        raise InputError("its records share too few keys to make a table.")
+    for key in keys:
+        values = [record.get(key) for record in records]
+        if set(map(type, values)) - {type(None)} == {dict}:
+            found = _flattened([value or {} for value in values], f"{prefix}{key}.")
+        else:
+            found = {prefix + key: values}
+        if clash := found.keys() & columns.keys():
+            raise InputError(f"two of its keys make the column name {min(clash)!r}. Rename one.")
+        columns |= found
+    return columns

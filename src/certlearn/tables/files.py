@@ -1,0 +1,91 @@
+"""A file's bytes, its format and its text."""
+
+import gzip
+import io
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from certlearn.errors import InputError
+
+MOST_BYTES = 4 * 2**30
+_BLOCK = 2**22
+
+
+def path_of(source: Any) -> Path | None:
+    return Path(source) if isinstance(source, str | os.PathLike) else None
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Turn what goes wrong in reading a file into an InputError that names it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from None
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path.name} is damaged or cut short ({error}).") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
+    except RecursionError:
+        raise InputError(f"{path.name} is nested too deeply to be read.") from None
+
+
+def is_gzip(path: Path) -> bool:
+    if path.exists() and not path.is_file():
+        raise InputError("it is a folder or a pipe. Give the path of a file.")
+    with path.open("rb") as file:
+        return file.read(2) == b"\x1f\x8b"
+
+
+def read_start(path: Path, size: int) -> bytes:
+    with gzip.open(path) if is_gzip(path) else path.open("rb") as file:
+        return file.read(size)
+
+
+def read_bytes(path: Path) -> bytes:
+    """All of a file, unpacked."""
+    size = path.stat().st_size
+    if is_gzip(path):
+        # Measured before it is held, so that a file that unpacks without end takes no memory.
+        with gzip.open(path) as file:
+            size = 0
+            while size <= MOST_BYTES and (block := file.read(_BLOCK)):
+                size += len(block)
+    if size > MOST_BYTES:
+        raise InputError(f"it holds over {MOST_BYTES >> 30} GB, the limit. Save it as Parquet.")
+    return read_start(path, size)
+
+
+def encoding_of(data: bytes) -> str:
+    try:
+        data.isascii() or data.decode()
+    except UnicodeDecodeError:
+        from charset_normalizer import from_bytes
+
+        pages = ["utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949", "cp1250"]
+        if best := from_bytes(data, cp_isolation=pages, threshold=0.5).best():
+            return best.encoding
+        raise InputError("it is not text in a known encoding. Save it as UTF-8.") from None
+    return "utf-8-sig"
+
+
+def text_lines(data: bytes, encoding: str) -> io.TextIOWrapper:
+    return io.TextIOWrapper(io.BytesIO(data), encoding, newline="")
+
+
+def format_of(path: Path) -> str:
+    """By content first: files are often misnamed."""
+    start = read_start(path, 4096)
+    if start.startswith(b"PAR1\x15"):
+        return "parquet"
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return "workbook"
+    bare = start.translate(None, b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")
+    named = {".json", ".jsonl", ".ndjson"} & {suffix.lower() for suffix in path.suffixes[-2:]}
+    if bare.startswith((b'{"', b"[{")) or (named and bare.startswith((b"{", b"["))):
+        return "json"
+    return "delimited"

@@ -1,0 +1,62 @@
+"""A hash that says whether two sources hold the same data.
+
+Certificates store it, so the canonical form of cells, set out in docs/files.md, never changes.
+"""
+
+import hashlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from certlearn.tables.cells import EXACT_INTEGERS, Cells, encode
+from certlearn.tables.columns import Column, Dates, Numbers, Texts
+from certlearn.tables.files import naming, path_of
+from certlearn.tables.frames import read_memory
+from certlearn.tables.kinds import as_column
+from certlearn.tables.table import Table
+
+
+def fingerprint(source: Any) -> tuple[str, str]:
+    """("file", SHA-256 of the bytes) for a path, else ("cells", SHA-256 of names and cells)."""
+    if path := path_of(source):
+        with naming(path), path.open("rb") as file:
+            return "file", hashlib.file_digest(file, "sha256").hexdigest()
+    if isinstance(source, Table):
+        columns = source.columns
+    else:
+        sheet = read_memory(source, None)
+        columns = dict(zip(sheet.names, map(_as_given, sheet.cells), strict=True))
+    digest = hashlib.sha256()
+    for name, column in columns.items():
+        for part in (_utf8(name), *_parts(column)):
+            digest.update(len(part).to_bytes(8, "little"))
+            digest.update(part)
+    return "cells", digest.hexdigest()
+
+
+def _as_given(cells: Cells) -> Column:
+    """Text is not parsed, so that a reader that learns a new spelling changes no hash."""
+    if isinstance(cells, list):
+        return encode(cells, [""])
+    is_long = cells.dtype.kind in "iu" and (abs(cells.astype(float)) >= EXACT_INTEGERS).any()
+    return encode(cells, [""]) if is_long else as_column(cells)
+
+
+def _utf8(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
+
+
+def _parts(column: Column) -> Iterator[bytes]:
+    if isinstance(column, Texts) and (column.codes < 0).all():
+        column = Numbers(np.full(len(column.codes), np.nan))
+    if isinstance(column, Texts):
+        spellings = np.array([*map(_utf8, column.levels), b""], dtype=object)
+        yield b"texts"
+        yield b"\xff".join(spellings[column.codes].tolist())
+    else:
+        missing = np.isnan(column.values)
+        bits = (column.values + 0.0).astype("<f8").view("<u8")
+        bits[missing] = 0x7FF8 << 48
+        yield b"dates" if isinstance(column, Dates) and not missing.all() else b"numbers"
+        yield bits.tobytes()

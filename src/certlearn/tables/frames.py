@@ -1,0 +1,58 @@
+"""Tables in memory: frames, dicts of sequences and 2-D arrays."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from certlearn.errors import InputError
+from certlearn.tables.cells import Sheet, cells_of
+from certlearn.tables.table import chosen, distinct_names, shown
+
+
+def memory_columns(source: Any) -> dict[str, Any]:
+    if isinstance(source, Mapping):
+        return dict(zip(distinct_names(list(source)), source.values(), strict=True))
+    if not isinstance(source, np.ndarray | list | tuple) and (found := _frame_columns(source)):
+        return found
+    if hasattr(source, "toarray"):
+        raise InputError("Sparse data is not supported: pass X.toarray().")
+    is_rows = isinstance(source, list | tuple)
+    array = np.array(source, dtype=object) if is_rows else np.asanyarray(source)
+    if array.dtype.names:
+        return memory_columns({name: array[name] for name in array.dtype.names})
+    if array.ndim != 2:
+        raise InputError(
+            "Expected a path, a data frame, a dict of columns or a 2-D array with rows of equal "
+            f"length, but got {type(source).__name__} with the shape {array.shape}."
+        )
+    names = distinct_names([f"x{i}" for i in range(array.shape[1])])
+    return dict(zip(names, array.T, strict=True))
+
+
+def _frame_columns(source: Any) -> dict[str, Any] | None:
+    import narwhals
+
+    try:
+        frame = narwhals.from_native(source, pass_through=True)
+    except narwhals.exceptions.DuplicateError as error:
+        raise InputError(f"Give each column a name of its own. {error}") from None
+    if isinstance(frame, narwhals.LazyFrame):
+        frame = frame.collect()
+    if not isinstance(frame, narwhals.DataFrame):
+        return None
+    return dict(zip(distinct_names(frame.columns), frame.iter_columns(), strict=True))
+
+
+def read_memory(source: Any, only: Iterable[str] | None, called: str | None = None) -> Sheet:
+    columns = memory_columns(source)
+    cells = {name: cells_of(columns[name]) for name in chosen(columns, only, called)}
+    first = next(iter(cells or columns), None)
+    n_rows = 0 if first is None else len(cells.get(first, columns[first]))
+    for name, column in cells.items():
+        if len(column) != n_rows:
+            raise InputError(
+                f"Column {shown(name)} has {len(column):,} values, but {shown(str(first))} has "
+                f"{n_rows:,}. Give each column one value for each row."
+            )
+    return Sheet(list(cells), cells.values(), n_rows)

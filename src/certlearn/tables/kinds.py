@@ -1,0 +1,204 @@
+"""Deciding whether cells are numbers, dates or text."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from certlearn.errors import InputError
+from certlearn.tables.cells import Cells, cells_of, encode
+from certlearn.tables.columns import Column, Dates, Numbers, Texts
+from certlearn.tables.dates import has_two_orders, is_date, parse_date
+from certlearn.tables.numerals import is_number, parse_number, plain_numbers
+from certlearn.tables.table import Table, shown
+
+MISSING = frozenset(["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "\\N"])
+# These can be labels, so they are missing only among numbers or dates. Case is ignored.
+_GAPS = {"na", "n.a.", "null", "none", "nil", "missing", "-", "--", "–", "—", ".", "-nan"}
+_GAPS |= {marker.lower() for marker in MISSING}
+_TRUTHS = {"true": 1.0, "false": 0.0}
+
+
+def is_gap(text: str) -> bool:
+    return text.lower() in _GAPS
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """A column's levels, read by the one of two conventions that fits best."""
+
+    values: NDArray[np.float64]
+    convention: Any
+    unreadable: NDArray[np.bool_]
+    # Levels that the other convention, which fits as well, reads differently.
+    ambiguous: NDArray[np.bool_]
+
+    @property
+    def is_clear(self) -> bool:
+        return not (self.unreadable.any() or self.ambiguous.any())
+
+    def spread(self, texts: Texts) -> NDArray[np.float64]:
+        return np.append(self.values, np.nan)[texts.codes]
+
+
+def _read(
+    levels: Sequence[str], parse: Callable[[str, Any], float | None], both: list[Any], known: Any
+) -> _Reading:
+    """The cells' own evidence comes first; `known` settles what they leave open."""
+    filled = np.array([not is_gap(level) for level in levels], bool)
+    readings = []
+    for convention in sorted(both, key=lambda convention: convention != known):
+        values = np.array([parse(level, convention) for level in levels], np.float64)
+        readings.append(_Reading(values, convention, np.isnan(values) & filled, filled & False))
+        if convention == known and readings[0].is_clear:
+            return readings[0]
+    best, other = sorted(readings, key=lambda reading: int(reading.unreadable.sum()))
+    if other.is_clear:
+        return replace(best, ambiguous=filled & (best.values != other.values))
+    return best
+
+
+def _read_numbers(texts: Texts, decimal: str | None) -> _Reading:
+    return _read(texts.levels, parse_number, [".", ","], decimal)
+
+
+def _read_dates(texts: Texts, day_first: bool | None) -> _Reading:
+    if not any(map(has_two_orders, texts.levels)):
+        return replace(_read(texts.levels, parse_date, [True, False], True), convention=None)
+    reading = _read(texts.levels, parse_date, [True, False], day_first)
+    # A column such as 01/01/2024, 02/02/2024 has one meaning but shows no order.
+    shows_order = day_first is not None or any(
+        parse_date(level, True) != parse_date(level, False) for level in texts.levels
+    )
+    return reading if shows_order else replace(reading, convention=None)
+
+
+def as_texts(cells: Cells) -> Texts:
+    return encode(cells, MISSING)
+
+
+def as_column(cells: Cells, decimal: str | None = ".", day_first: bool | None = None) -> Column:
+    """Numbers if every filled cell is a number, dates if every one is a date, else text."""
+    if not isinstance(cells, list):
+        if cells.dtype.kind == "M":
+            since = cells.astype("datetime64[us]") - np.datetime64(0, "us")
+            return Dates(np.asarray(since / np.timedelta64(1, "s")))
+        return as_texts(cells) if cells.dtype.kind == "b" else Numbers(cells.astype(np.float64))
+    if decimal == "." and (values := plain_numbers(cells)) is not None:
+        return Numbers(values)
+    texts = as_texts(cells)
+    if not texts.levels:
+        return Numbers(np.full(len(cells), np.nan))
+    filled = [level for level in texts.levels if not is_gap(level)]
+    probes = filled[:: 1 + len(filled) // 20]
+    if not probes:
+        return texts
+    if all(map(is_number, probes)) and (numbers := _read_numbers(texts, decimal)).is_clear:
+        return Numbers(numbers.spread(texts))
+    if all(map(is_date, probes)) and (dates := _read_dates(texts, day_first)).is_clear:
+        return Dates(dates.spread(texts), dates.convention)
+    return texts
+
+
+def column_of(values: Any) -> Column:
+    """A list, an array or a series as the kind of column that its values make it."""
+    return as_column(cells_of(values))
+
+
+def texts_of(values: Any) -> Texts:
+    """A list, an array or a series as text; 1.0 is spelled "1"."""
+    return as_texts(cells_of(values))
+
+
+def numbers_of(table: Table, name: str) -> NDArray[np.float64]:
+    """A column's numbers. A column of true and false gives 1 and 0."""
+    name = table.find(name)
+    column = table.columns[name]
+    if isinstance(column, Numbers):
+        return column.values
+    if isinstance(column, Dates):
+        _refuse_kind(table, name, column, "a date, not a number")
+        return column.values
+    texts = _in_use(column)
+    if all(level.lower() in _TRUTHS or is_gap(level) for level in texts.levels):
+        truths = [_TRUTHS.get(level.lower(), np.nan) for level in texts.levels]
+        return np.array([*truths, np.nan])[texts.codes]
+    if table.decimal == "." and (plain := plain_numbers([*texts.levels, ""])) is not None:
+        return plain[texts.codes]
+    return _accepted(table, name, texts, _read_numbers(texts, table.decimal), "number")
+
+
+def dates_of(table: Table, name: str, day_first: bool | None = None) -> NDArray[np.float64]:
+    """A column's dates, in seconds since 1970."""
+    name = table.find(name)
+    column = table.columns[name]
+    if isinstance(column, Texts):
+        texts = _in_use(column)
+        return _accepted(table, name, texts, _read_dates(texts, day_first), "date")
+    if isinstance(column, Numbers):
+        _refuse_kind(table, name, column, "a number, not a date")
+    return column.values
+
+
+def require_consistent(table: Table, name: str) -> None:
+    """Refuse a text column that is evidently numbers or dates, but for a few or unclear cells."""
+    name = table.find(name)
+    if not isinstance(column := table.columns[name], Texts):
+        return
+    texts = _in_use(column)
+    filled = np.array([not is_gap(level) for level in texts.levels], bool)
+    counts = np.bincount(texts.codes[texts.codes >= 0], minlength=len(filled)) * filled
+    # Free text and ids are let off on a sample, to spare parsing them all.
+    probes = texts.levels[:: 1 + len(filled) // 1000]
+    for is_kind, convert in ((is_number, numbers_of), (is_date, dates_of)):
+        if not any(map(is_kind, probes)):
+            continue
+        good = np.array([is_kind(level) for level in texts.levels])
+        n_good, n_bad = counts[good].sum(), counts[~good].sum()
+        few_cells = n_bad <= max(1, n_good // 20) and n_good >= 2 * n_bad
+        few_spellings = good.sum() >= 20 * (filled & ~good).sum()
+        if few_cells or few_spellings:
+            convert(table, name)
+
+
+def _in_use(texts: Texts) -> Texts:
+    """Without the levels that `take` left with no row."""
+    used = np.bincount(texts.codes + 1, minlength=len(texts.levels) + 1)[1:] > 0
+    if used.all():
+        return texts
+    codes = np.append(np.cumsum(used) - 1, -1).astype(np.int32)[texts.codes]
+    return Texts(codes, tuple(texts.levels[i] for i in np.flatnonzero(used)))
+
+
+_WAYS_ON = {
+    "number": "its mark may set off decimals or thousands. Write the column with decimal points "
+    "and no thousands marks, with commas or tabs between the columns",
+    "date": "the day or the month may come first. Write the dates as year-month-day",
+}
+
+
+def _accepted(
+    table: Table, name: str, texts: Texts, reading: _Reading, kind: str
+) -> NDArray[np.float64]:
+    for flagged, problem in (
+        (reading.unreadable, f"is not a {kind} like the rest. Correct the cell or empty it"),
+        (reading.ambiguous, f"is ambiguous: {_WAYS_ON[kind]}"),
+    ):
+        if flagged.any():
+            row = int(np.append(flagged, False)[texts.codes].argmax())
+            if np.isnan(reading.values).all():
+                problem = f"is not a {kind}. Choose a column of {kind}s"
+            _refuse(table, name, row, f"{shown(texts.levels[texts.codes[row]])} {problem}")
+    return reading.spread(texts)
+
+
+def _refuse_kind(table: Table, name: str, column: Numbers | Dates, found: str) -> None:
+    if len(rows := np.flatnonzero(~np.isnan(column.values))):
+        _refuse(table, name, int(rows[0]), f"the cell is {found}")
+
+
+def _refuse(table: Table, name: str, row: int, problem: str) -> NoReturn:
+    source = table.name or "The table"
+    raise InputError(f"{source}, {table.where(row)}, column {shown(name)}: {problem}.")

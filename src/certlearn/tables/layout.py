@@ -1,0 +1,118 @@
+"""Finding the header in the first rows of a text file or a worksheet."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from certlearn.errors import InputError
+from certlearn.tables.dates import is_date
+from certlearn.tables.kinds import is_gap
+from certlearn.tables.numerals import is_number
+from certlearn.tables.table import distinct_names
+
+HEAD_ROWS = 200
+
+# The line on which a row starts, and its cells.
+Record = tuple[int, list[str]]
+
+
+@dataclass(frozen=True)
+class Layout:
+    # Each column's position in a row. Margins, which have no name and no values, are not listed.
+    positions: dict[str, int]
+    width: int
+    header: list[str] | None
+    # How many records come before the data.
+    start: int
+    notes: tuple[str, ...]
+
+
+def filled(row: Sequence[str]) -> int:
+    return sum(1 for cell in row if cell.strip())
+
+
+def find_layout(head: Sequence[Record]) -> Layout:
+    indexes = [i for i, (_, row) in enumerate(head) if filled(row)]
+    rows = [[cell.strip() for cell in head[i][1]] for i in indexes]
+    if not rows:
+        raise InputError("it is empty.")
+    top = _top_of_table(rows)
+    first, below = rows[top], rows[top + 1 :]
+    has_header = _is_header(first, below)
+    used = [i for i in range(len(first)) if any(i < len(row) and row[i] for row in rows[top:])]
+    names = distinct_names(first if has_header else [f"x{i}" for i in range(len(first))])
+    notes = [f"Skipped the title, down to line {head[indexes[top - 1]][0]}."] if top else []
+    if not has_header:
+        notes.append(f"Found no header, so the columns are named x0 to {names[-1]}.")
+    return Layout(
+        {names[i]: i for i in used},
+        len(first),
+        first if has_header else None,
+        indexes[top] + has_header,
+        tuple(notes),
+    )
+
+
+def _top_of_table(rows: list[list[str]]) -> int:
+    """The first row that is no title. A title is narrower than the header that follows it."""
+    width = Counter(map(len, reversed(rows))).most_common(1)[0][0]
+    fullest = max(map(filled, rows))
+    for top, row in enumerate(rows[:30]):
+        # pandas leaves the first name empty: ",score" is a header, "Scores," is a title.
+        spans = 2 * filled(row) > fullest or (len(row) == width and row[-1] != "")
+        spans = spans and len(row) >= width and not row[0].startswith(("# ", "sep="))
+        if width == 1 and top + 2 < len(rows):
+            spans = _is_value(row[0]) or not _over_values(rows[top + 1], rows[top + 2 :])
+        if spans and _is_header(row, rows[top + 1 :]):
+            return top
+        if spans:
+            # Data has begun. A line of one cell above it is a title; a wider one is its header.
+            above = rows[top - 1]
+            is_title = filled(above) == 1 or above[0].startswith("#")
+            return top if top == 0 or (is_title and width > 1) else top - 1
+    return 0
+
+
+def _is_value(cell: str) -> bool:
+    return is_number(cell) or is_date(cell)
+
+
+def _column(rows: list[list[str]], i: int) -> list[str]:
+    return [row[i] for row in rows if i < len(row) and not is_gap(row[i])]
+
+
+def _over_values(row: list[str], below: list[list[str]]) -> bool:
+    """Whether a word stands over a column of numbers or dates."""
+    for i, cell in enumerate(row):
+        if not is_gap(cell) and not _is_value(cell):
+            column = _column(below[:20], i)
+            if 2 * sum(map(_is_value, column)) > len(column):
+                return True
+    return False
+
+
+def _is_header(row: list[str], below: list[list[str]]) -> bool:
+    if _over_values(row, below):
+        return True
+    values = {i: cell for i, cell in enumerate(row) if _is_value(cell)}
+    if len(set(row)) > 1:
+        below = [other for other in below if other != row]
+    recurring = sum(cell in _column(below, i) for i, cell in enumerate(row))
+    if not values:
+        return 2 * recurring <= filled(row)
+    # Numbers can be names: 0, 1, 2 from pandas, or years and training steps.
+    if len(values) < 2 or not all(cell.isdecimal() and len(cell) < 10 for cell in values.values()):
+        return False
+    numbers = [int(cell) for cell in values.values()]
+    if numbers == list(range(len(numbers))):
+        return 2 * recurring <= len(numbers)
+    rising = all(a < b for a, b in pairwise(numbers))
+    # Names such as 2023 are written unlike everything under them.
+    unlike = all(
+        not any(
+            other.isdecimal() and abs(len(other) - len(cell)) < 2 for other in _column(below, i)
+        )
+        for i, cell in values.items()
+    )
+    return rising and unlike and len(below) > 1

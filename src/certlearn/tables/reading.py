@@ -1,0 +1,72 @@
+"""The one reader: any source in, a table out."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from certlearn.tables.cells import Sheet
+from certlearn.tables.delimited import peek, read_delimited
+from certlearn.tables.documents import read_json
+from certlearn.tables.files import format_of, naming, path_of
+from certlearn.tables.frames import memory_columns, read_memory
+from certlearn.tables.kinds import as_column, as_texts
+from certlearn.tables.queries import parquet_names, read_parquet
+from certlearn.tables.table import Table, matches
+from certlearn.tables.workbooks import read_workbook
+
+_READERS = {
+    "delimited": read_delimited,
+    "json": read_json,
+    "parquet": read_parquet,
+    "workbook": read_workbook,
+}
+
+
+def read_table(
+    source: Any,
+    *,
+    as_text: Iterable[str] = (),
+    day_first: Mapping[str, bool | None] | None = None,
+    only: Iterable[str] | None = None,
+) -> Table:
+    """Read a file, a data frame, a dict of sequences or a 2-D array.
+
+    Columns in `as_text` stay as typed. `day_first` gives the order of a column's dates where
+    they do not show it themselves. `only` names the columns to read.
+    """
+    sheet = read_sheet(source, only)
+    path = path_of(source)
+    return table_of(sheet, path.name if path else None, as_text, day_first or {})
+
+
+def read_sheet(source: Any, only: Iterable[str] | None) -> Sheet:
+    if (path := path_of(source)) is None:
+        return read_memory(source, only)
+    with naming(path):
+        return _READERS[format_of(path)](path, only)
+
+
+def table_of(
+    sheet: Sheet, name: str | None, as_text: Iterable[str], day_first: Mapping[str, bool | None]
+) -> Table:
+    texts = {match for text in as_text for match in matches(text, sheet.names)}
+    orders = {m: order for date, order in day_first.items() for m in matches(date, sheet.names)}
+    columns = {
+        key: as_texts(cells) if key in texts else as_column(cells, sheet.decimal, orders.get(key))
+        for key, cells in zip(sheet.names, sheet.cells, strict=True)
+    }
+    return Table(name, columns, sheet.n_rows, sheet.where, sheet.notes, sheet.decimal)
+
+
+def column_names(source: Any) -> list[str]:
+    """The names that `read_table` would give, from the header alone where the format has one."""
+    if isinstance(source, Table):
+        return list(source.columns)
+    if (path := path_of(source)) is None:
+        return list(memory_columns(source))
+    with naming(path):
+        kind = format_of(path)
+        if kind == "parquet":
+            return parquet_names(path)
+        if kind == "delimited" and (dialect := peek(path)):
+            return list(dialect.layout.positions)
+    return list(read_sheet(path, None).names)

@@ -1,0 +1,41 @@
+"""Excel and OpenDocument workbooks."""
+
+import io
+import zipfile
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from certlearn.errors import InputError
+from certlearn.tables.cells import Sheet, spell
+from certlearn.tables.files import MOST_BYTES, read_bytes
+from certlearn.tables.grids import read_grid
+from certlearn.tables.layout import HEAD_ROWS, find_layout
+from certlearn.tables.table import chosen, shown
+
+
+def read_workbook(path: Path, only: Iterable[str] | None) -> Sheet:
+    """The first visible sheet that holds a table, as opposed to a cover note."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    data = read_bytes(path)
+    try:
+        if data.startswith(b"PK"):
+            parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
+            if sum(part.file_size for part in parts) > MOST_BYTES:
+                raise InputError(f"it unpacks to over {MOST_BYTES >> 30} GB, the limit.")
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        sheets = [book.get_sheet_by_name(name) for name in visible or book.sheet_names]
+        sheet = max(sheets, key=lambda sheet: (sheet.height > 1, sheet.width > 1))
+        rows = sheet.to_python(skip_empty_area=False)
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"it is not a readable workbook ({error}). If it is a ZIP archive, unpack it."
+        ) from None
+    records = [(number, list(map(spell, row))) for number, row in enumerate(rows, start=1)]
+    layout = find_layout(records[:HEAD_ROWS])
+    result = read_grid(records, layout, chosen(layout.positions, only, "it"), "row", ".")
+    if sum(other.height > 0 for other in sheets) > 1:
+        return replace(result, notes=(f"Read only the sheet {shown(sheet.name)}.", *result.notes))
+    return result

@@ -1,0 +1,61 @@
+"""Writing columns as a CSV file that is safe to open in a spreadsheet."""
+
+import csv
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TextIO
+
+from certlearn.errors import InputError
+from certlearn.tables.cells import cells_of, spell
+from certlearn.tables.numerals import is_number
+
+# A sign starts a formula only if something to compute follows it: "+", "--" and "+/-" are labels.
+_FORMULA = re.compile(r"\s*(?:[=＝].|[-+@＋－＠]\W*\w)", re.DOTALL)
+
+
+def write_csv(columns: Mapping[str, Any], destination: str | os.PathLike[str] | TextIO) -> None:
+    """Write to a stream, or to a path, which ends up with the old file or all of the new one."""
+    texts = [[_inert(str(name)), *_spelled(values)] for name, values in columns.items()]
+    if len(set(map(len, texts))) > 1:
+        raise InputError("Give each column one value for each row.")
+    if not isinstance(destination, str | os.PathLike):
+        _write(texts, destination)
+        return
+    path = Path(destination)
+    # A device or a pipe must be written to, not replaced.
+    in_place = path.exists() and not path.is_file()
+    path = path if in_place else path.resolve()
+    draft = path if in_place else path.with_name(f".{os.urandom(8).hex()}.tmp")
+    try:
+        with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            if not in_place and path.exists():
+                draft.chmod(path.stat().st_mode)
+            _write(texts, file)
+        if not in_place:
+            draft.replace(path)
+    except OSError as error:
+        raise InputError(f"Cannot write {destination}: {error.strerror}.") from None
+    finally:
+        if not in_place and draft.exists():
+            draft.unlink()
+
+
+def _write(texts: list[list[str]], stream: TextIO) -> None:
+    # Before Python 3.13, csv quotes a carriage return only if the line terminator has one.
+    has_return = any("\r" in "".join(column) for column in texts)
+    writer = csv.writer(stream, lineterminator="\r\n" if has_return else "\n")
+    writer.writerows(zip(*texts, strict=True))
+
+
+def _spelled(values: Any) -> list[str]:
+    cells = cells_of(values)
+    if isinstance(cells, list):
+        inert = {cell: _inert(cell) for cell in set(cells)}
+        return [inert[cell] for cell in cells]
+    return list(map(spell, cells if cells.dtype.kind == "M" else cells.tolist()))
+
+
+def _inert(text: str) -> str:
+    return "'" + text if _FORMULA.match(text) and not is_number(text.strip()) else text
