@@ -1,0 +1,117 @@
+"""Deciding which labels and predictions are the same class."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from certlearn.errors import InputError
+from certlearn.evidence.tallies import Confusion
+from certlearn.tables import Texts, label_key
+
+Case = Literal["ignore", "keep"]
+Codes = NDArray[np.intp]
+
+# `probability > 0.5` is a common way to predict labels of 0 and 1.
+_TRUTHS = {"false": "0", "true": "1"}
+
+
+def match(
+    columns: Sequence[Texts], counts: NDArray[np.int64], case: Case | None, what: str = "labels"
+) -> tuple[tuple[str, ...], list[Codes]]:
+    """The classes in the columns, in their commonest spellings, and each cell's class (or -1).
+
+    The first column says what the classes are: it gives their spelling, and unless `case` is given
+    it may not hold two values that differ only in letter case.
+    """
+    keys = [[_key(level, case == "keep") for level in column.levels] for column in columns]
+    names: dict[str, str] = {}
+    for column, column_keys in zip(columns, keys, strict=True):
+        uses = np.bincount(column.codes + 1, counts, len(column.levels) + 1)[1:].tolist()
+        for i in sorted(range(len(uses)), key=lambda i: (-uses[i], column.levels[i])):
+            if not uses[i]:
+                break
+            level = column.levels[i]
+            name = names.setdefault(column_keys[i], level)
+            unsure = name != level and case is None and column is columns[0]
+            if unsure and _key(name, True) != _key(level, True):
+                raise InputError(
+                    f"The {what} hold both {name!r} and {level!r}. If they are the same, pass "
+                    "--case ignore; if they differ, pass --case keep (in Python, case=...)."
+                )
+    order = sorted(names, key=lambda key: _natural(names[key]))
+    position = {key: i for i, key in enumerate(order)}
+    codes = [
+        np.array([*(position.get(key, -1) for key in column_keys), -1], np.intp)[column.codes]
+        for column, column_keys in zip(columns, keys, strict=True)
+    ]
+    return tuple(names[key] for key in order), codes
+
+
+def refuse_other_coding(confusion: Confusion) -> None:
+    """Refuse predictions that name the classes differently, such as -1/+1 for labels 0/1."""
+    cells = {
+        (label, prediction): count
+        for (label, prediction), count in confusion.by_name().items()
+        if label is not None and prediction is not None
+    }
+    labels, predictions = Counter[str](), Counter[str]()
+    for (label, prediction), count in cells.items():
+        labels[label] += count
+        predictions[prediction] += count
+    if _coded_differently(cells, labels, predictions):
+        raise InputError(
+            f"The labels and predictions use different values. Labels: {_listed(labels)}. "
+            f"Predictions: {_listed(predictions)}. Write both the same way or, if every prediction "
+            'outside the labels is simply wrong, pass --unmatched wrong (unmatched="wrong").'
+        )
+
+
+def _coded_differently(
+    cells: dict[tuple[str, str], int], labels: Counter[str], predictions: Counter[str]
+) -> bool:
+    foreign, n = predictions.keys() - labels.keys(), labels.total()
+    if not foreign:
+        return False
+    numbers = {name: _number(name) for name in (*labels, *predictions)}
+    if len(numbers) == 2 and len({number is None for number in numbers.values()}) == 1:
+        return False  # Two classes, of which the sample's labels show only one.
+    if 2 * sum(predictions[name] for name in foreign) > n:
+        return True
+    if labels.keys() <= predictions.keys():
+        return False
+    if None not in numbers.values() and len(labels) == len(predictions):
+        truths, guesses = (sorted(numbers[k] or 0 for k in side) for side in (labels, predictions))
+        if len(labels) == 2 or np.ptp(np.subtract(truths, guesses)) == 0:
+            return True  # Other numbers for two classes, or counting from 1 instead of 0.
+    # A foreign value that stands in for a class: each mostly occurs with the other.
+    return any(
+        prediction in foreign
+        and count >= min(5, max(2, n / 5))
+        and 2 * count > max(labels[label], predictions[prediction])
+        for (label, prediction), count in cells.items()
+    )
+
+
+def _key(text: str, keep_case: bool) -> str:
+    return _TRUTHS.get(text.lower()) or label_key(text, keep_case=keep_case)
+
+
+def _number(text: str) -> float | None:
+    try:
+        return number if math.isfinite(number := float(_key(text, True))) else None
+    except ValueError:
+        return None
+
+
+def _natural(name: str) -> tuple[float, str, str]:
+    number = _number(name)
+    return math.inf if number is None else number, name.casefold(), name
+
+
+def _listed(names: Collection[str], most: int = 12) -> str:
+    shown = ", ".join(repr(name[:40]) for name in sorted(names, key=_natural)[:most])
+    return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
