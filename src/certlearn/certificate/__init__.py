@@ -1,1 +1,36 @@
 """Claims, the δ budget and the stored format."""
+
+from certlearn.certificate.audit import audit, recount_problems
+from certlearn.certificate.files import write_atomically
+from certlearn.certificate.issuing import issue
+from certlearn.certificate.records import (
+    FORMAT_VERSION,
+    Certificate,
+    Claim,
+    DataRecord,
+    MalformedCertificateError,
+    ModelRecord,
+    Settings,
+    Split,
+)
+from certlearn.certificate.request import Request
+from certlearn.certificate.requirements import Finding, Requirement, Verdict
+
+__all__ = [
+    "FORMAT_VERSION",
+    "Certificate",
+    "Claim",
+    "DataRecord",
+    "Finding",
+    "MalformedCertificateError",
+    "ModelRecord",
+    "Request",
+    "Requirement",
+    "Settings",
+    "Split",
+    "Verdict",
+    "audit",
+    "issue",
+    "recount_problems",
+    "write_atomically",
+]

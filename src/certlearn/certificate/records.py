@@ -1,0 +1,146 @@
+"""The stored format. Every later release must read it: add fields with defaults, change none."""
+
+import os
+import re
+from pathlib import Path
+from typing import Literal, Self
+
+import msgspec
+
+from certlearn.certificate.files import write_atomically
+from certlearn.certificate.requirements import Finding, Verdict
+from certlearn.errors import InputError
+from certlearn.evidence import Case, Count, Evidence, Record, Side, Unit, Unmatched
+
+FORMAT_VERSION = 1
+_MOST_BYTES = 256 * 2**20
+_NUMBER_LIST = re.compile(r"\[\n[-+\d.,e\snul]+\]")
+
+
+class Claim(Record, frozen=True, kw_only=True):
+    """The true value of `metric` lies within the bounds, except with probability `delta`."""
+
+    candidate: str
+    metric: str
+    slice: str | None
+    n: Count
+    estimate: float | None
+    lower: float | None
+    upper: float | None
+    method: str
+    # Divided equally between the sides that have a bound.
+    delta: float
+    unit: Unit
+    # What else defines the metric, such as its cap.
+    parameters: dict[str, float | str] = {}  # noqa: RUF012 (msgspec copies it)
+    # The position in `tallies` of the evidence.
+    tally: Count
+
+    @property
+    def bounds(self) -> dict[Side, float]:
+        both: dict[Side, float | None] = {"lower": self.lower, "upper": self.upper}
+        return {side: bound for side, bound in both.items() if bound is not None}
+
+
+class Settings(Record, frozen=True):
+    """How to count the table again. A stored model's certificate has no `predictions`."""
+
+    label: str
+    predictions: tuple[str, ...] = ()
+    group: str | None = None
+    missing: Literal["error", "worst"] = "error"
+    case: Case | None = None
+    unmatched: Unmatched = "refuse"
+
+
+class DataRecord(Record, frozen=True):
+    """The table. `hashed` says whether `sha256` is of a file's bytes or of cells in memory."""
+
+    name: str | None
+    rows: Count
+    hashed: Literal["file", "cells"]
+    sha256: str
+    settings: Settings
+
+
+class Split(Record, frozen=True):
+    """The first `training_units` of the order that `seed` gives trained; the rest certify."""
+
+    seed: int
+    training_units: Count
+    held_out_sha256: str
+
+
+class ModelRecord(Record, frozen=True):
+    """The stored model. Without a `split`, all rows of the table certify it."""
+
+    sha256: str
+    split: Split | None = None
+
+
+class Certificate(Record, frozen=True, kw_only=True):
+    """Claims that, under the assumptions, all hold at once with probability `confidence`."""
+
+    format_version: int = FORMAT_VERSION
+    confidence: float
+    verdict: Verdict | None
+    claims: tuple[Claim, ...]
+    requirements: tuple[Finding, ...]
+    assumptions: tuple[str, ...]
+    notes: tuple[str, ...]
+    data: DataRecord | None
+    model: ModelRecord | None
+    tallies: tuple[Evidence, ...]
+
+    def to_json(self) -> str:
+        text = msgspec.json.format(msgspec.json.encode(self), indent=2).decode()
+        # One line for each list of numbers. JSON strings hold no raw line break, so none matches.
+        return _NUMBER_LIST.sub(lambda found: "".join(found[0].split()), text) + "\n"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the JSON form. A failure leaves any earlier file whole."""
+        write_atomically(path, self.to_json())
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a certificate. This checks its form only; `verify` checks what it says."""
+        try:
+            with Path(path).open("rb") as file:
+                content = file.read(_MOST_BYTES + 1)
+        except OSError as error:
+            raise InputError(f"Cannot read the certificate {path}: {error.strerror}.") from None
+        if len(content) > _MOST_BYTES:
+            raise InputError(f"{path} is over 256 MB, too large to be a certificate.")
+        content = content.removeprefix(b"\xef\xbb\xbf")
+        try:
+            version = msgspec.json.decode(content, type=_Header).format_version
+            if version > FORMAT_VERSION:
+                raise InputError(
+                    f"{path} has format version {version}, and this certlearn reads up to "
+                    f"{FORMAT_VERSION}. Upgrade certlearn."
+                )
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            raise InputError(
+                f"{path} is not a certificate ({error}). Give the JSON file that "
+                "`certlearn certify --out` or `certlearn fit` wrote."
+            ) from None
+        try:
+            return msgspec.json.decode(content, type=cls)
+        except (msgspec.DecodeError, UnicodeError) as error:
+            raise MalformedCertificateError(
+                f"{path} is not a well-formed certificate: {error}. It was edited, or a newer "
+                "certlearn wrote it and you need to upgrade."
+            ) from None
+
+    def _repr_html_(self) -> str:
+        from certlearn.report.html import notebook_html
+
+        return notebook_html(self)
+
+
+class MalformedCertificateError(InputError):
+    """The file says that it is a certificate, but its content breaks the format."""
+
+
+class _Header(msgspec.Struct):
+    format_version: int

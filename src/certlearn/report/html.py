@@ -1,0 +1,54 @@
+"""The report: one HTML file that needs no network and runs no script."""
+
+from functools import cache
+
+import jinja2
+from markupsafe import Markup
+
+from certlearn.certificate import Certificate
+from certlearn.report import numbers, wording
+from certlearn.report.confusion import Matrix
+from certlearn.report.text import printable
+
+
+def report_html(certificate: Certificate, template: str = "report.html", **context: object) -> str:
+    """The page. A `template` that extends report.html adds its sections in the block `details`."""
+    from certlearn.report.plots import claim_figure  # Matplotlib is slow to import.
+
+    confusion = certificate.tallies[certificate.claims[0].tally].confusion
+    return _render(
+        template,
+        certificate=certificate,
+        claim_figure=claim_figure,
+        matrix=Matrix.of(confusion) if confusion else None,
+        **context,
+    )
+
+
+def notebook_html(certificate: Certificate) -> str:
+    """A fragment that takes the notebook's own style."""
+    return _render("notebook.html", certificate=certificate)
+
+
+def _render(template: str, **context: object) -> str:
+    return _environment().get_template(template).render(context)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("certlearn.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_printable,
+    )
+    environment.globals.update(wording=wording, shown=numbers.shown, in_full=numbers.in_full)
+    environment.filters["thousands"] = "{:,}".format
+    return environment
+
+
+def _printable(value: object) -> object:
+    is_text = isinstance(value, str) and not isinstance(value, Markup)
+    return printable(str(value)) if is_text else value

@@ -1,0 +1,39 @@
+"""How numbers are printed. Bounds round outward, here and nowhere else."""
+
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
+
+from certlearn.evidence import METRICS, Side
+
+_ROUNDING = {"upper": ROUND_CEILING, "lower": ROUND_FLOOR, None: ROUND_HALF_EVEN}
+
+
+def shown(value: float | None, metric: str, side: Side | None = None) -> str:
+    """A metric's value: rounded away from the estimate if it is the bound on `side`."""
+    if value is None:
+        return "none"
+    number = Decimal(repr(float(value)))
+    if not METRICS[metric].is_share:
+        return _plain(Context(prec=4, rounding=_ROUNDING[side]).plus(number))
+    percent = number * 100
+    # Three digits of the distance to the nearer end, so that 99.9987% does not become 100%.
+    distance = min(percent, 100 - percent)
+    if not distance:
+        return f"{percent:.0f}%"
+    step = Decimal(1).scaleb(max(-14, min(-2, distance.adjusted() - 2)))
+    return f"{percent.quantize(step, _ROUNDING[side]):f}%"
+
+
+def in_full(value: float, *, share: bool) -> str:
+    """A number that somebody chose, such as a limit or the confidence, without rounding."""
+    number = Decimal(repr(float(value)))
+    return _plain(number * 100) + "%" if share else _plain(number)
+
+
+def roughly(count: int) -> str:
+    """A planned count, rounded up to three digits."""
+    return _plain(Context(prec=3, rounding=ROUND_CEILING).plus(Decimal(count)))
+
+
+def _plain(number: Decimal) -> str:
+    number = number.normalize()
+    return f"{number:,f}" if -7 < number.adjusted() < 15 else f"{number:g}"

@@ -1,0 +1,93 @@
+"""Figures as inline SVG."""
+
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import matplotlib.style
+from markupsafe import Markup
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from certlearn.certificate import Certificate, Claim
+from certlearn.evidence import METRICS
+from certlearn.report import wording
+from certlearn.report.numbers import shown
+from certlearn.report.text import printable
+
+INK, ACCENT, GREY = "#1c2430", "#1f4e79", "#6b7480"
+_STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "certlearn",
+    "text.parse_math": False,
+    "font.size": 10,
+    "text.color": INK,
+    "axes.edgecolor": GREY,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+}
+
+
+@contextmanager
+def new_figure(height: float, width: float = 4.6) -> Iterator[Figure]:
+    """A figure in the report's style, sized to stay legible on a phone. Call `svg` inside."""
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        # The browser draws the text, with fonts of its own.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield Figure(figsize=(width, height), layout="constrained")
+
+
+def svg(figure: Figure, description: str) -> Markup:
+    """The figure as an element of a page, with `description` for those who cannot see it."""
+    output = io.StringIO()
+    metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+    figure.savefig(output, format="svg", metadata=metadata, transparent=True)
+    body = output.getvalue().partition("<svg")[2].partition(">")[2]
+    width, height = figure.get_size_inches() * 72
+    opening = Markup('<svg role="img" aria-label="{}" viewBox="0 0 {:g} {:g}">')
+    # Every figure names its groups alike, and a page may use an id only once.
+    body = re.sub(r'<g id="[^"]*"', "<g", body)
+    return opening.format(printable(description), width, height) + Markup(body)
+
+
+def claim_figure(certificate: Certificate, claim: Claim) -> Markup:
+    """The estimate inside the range that the bound leaves, above the limits and the baseline."""
+    metric = METRICS[claim.metric]
+    low, high = metric.span(certificate.tallies[claim.tally].tally)
+    allowed = claim.bounds.get("lower", low), claim.bounds.get("upper", high)
+    marks = [
+        (f"Required: {wording.requirement_phrase(finding)}", finding.limit, "D")
+        for finding in certificate.requirements
+        if certificate.claims[finding.claim] == claim
+    ]
+    if claim.unit != "groups" and (guess := wording.baseline(certificate, claim)):
+        label = f"Always guessing the commonest label: {shown(guess[1], claim.metric)}"
+        marks.append((label, guess[1], "s"))
+    headline = (
+        f"Measured {shown(claim.estimate, claim.metric)}; on new data {wording.bound_phrase(claim)}"
+    )
+    points = [*allowed, *(value for _, value, _ in marks)]
+    left, right = (low, max(points)) if metric.side == "upper" else (min(points), high)
+    room = 0.04 * (right - left or 1)
+
+    with new_figure(0.85 + 0.5 * len(marks)) as figure:
+        axes = figure.subplots()
+        axes.barh(0, allowed[1] - allowed[0], 0.3, allowed[0], color="#c5d6e8")
+        axes.vlines(list(claim.bounds.values()), -0.22, 0.22, color=ACCENT, linewidth=2.5)
+        if claim.estimate is not None:
+            axes.plot(claim.estimate, 0, "o", color=INK, markersize=6)
+        for row, (_, value, marker) in enumerate(marks, 1):
+            axes.hlines(row, left, right, color="#d5d9df", linewidth=1)
+            axes.plot(value, row, marker, color=INK, markerfacecolor="white", markersize=6)
+        for row, label in enumerate([headline, *(label for label, _, _ in marks)]):
+            axes.text(left, row - 0.3, label, fontweight="normal" if row else "bold", fontsize=9.5)
+        axes.set(xlim=(left - room, right + room), ylim=(len(marks) + 0.4, -0.65), yticks=[])
+        axes.spines["left"].set_visible(False)
+        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        if metric.is_share:
+            axes.xaxis.set_major_formatter(PercentFormatter(1))
+        return svg(figure, ". ".join([headline, *(label for label, _, _ in marks)]) + ".")
