@@ -1,1 +1,59 @@
 """The command line: options in, one workflow, output."""
+
+from importlib import import_module
+
+import click
+
+from certlearn.errors import InputError
+from certlearn.report.text import printable
+
+# Each is the function `command` in the module of that name, imported only when it is run.
+_COMMANDS = {
+    "certify": "Bound a model's error from its saved predictions.",
+    "verify": "Check a certificate, and the table behind it.",
+}
+_BAD_INPUT, _INTERRUPTED = 2, 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = import_module(f"certlearn.cli.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(_COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except (Exception, KeyboardInterrupt) as error:
+            if _was_interrupted(error):
+                click.echo("Interrupted.", err=True)
+                ctx.exit(_INTERRUPTED)
+            if not isinstance(error, InputError | OSError):
+                raise
+            click.echo("Error: " + "\n".join(map(printable, str(error).split("\n"))), err=True)
+            ctx.exit(_BAD_INPUT)
+
+
+def _was_interrupted(error: BaseException | None) -> bool:
+    """DuckDB and others turn Ctrl-C into an error of their own."""
+    while error is not None and not isinstance(error, KeyboardInterrupt):
+        error = error.__cause__ or error.__context__
+    return error is not None
+
+
+@click.group("certlearn", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="certlearn")
+def main() -> None:
+    """How good is a model, really? Finite-sample certificates from labelled data.
+
+    Exit status: 0 done and every requirement certified; 1 a requirement or a verification not met;
+    2 bad input.
+    """

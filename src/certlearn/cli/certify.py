@@ -1,0 +1,53 @@
+from typing import Any
+
+import click
+
+from certlearn.cli import options
+from certlearn.cli.output import conclude
+
+
+@click.command("certify")
+@click.argument("table")
+@click.option("--label", metavar="COL", required=True, help="The column of true labels.")
+@click.option(
+    "--prediction", metavar="COL", required=True, multiple=True, help="The column of predictions."
+)
+@click.option(
+    "--metric",
+    metavar="NAME",
+    multiple=True,
+    default=["error"],
+    help="error (the default) or accuracy.",
+)
+@options.require
+@options.confidence
+@options.two_sided
+@options.group
+@click.option(
+    "--missing",
+    type=click.Choice(["error", "worst"], case_sensitive=False),
+    default="error",
+    show_default=True,
+    help="Stop at a missing label or prediction, or count it against each claim.",
+)
+@options.case
+@click.option(
+    "--unmatched",
+    type=click.Choice(["refuse", "wrong"], case_sensitive=False),
+    default="refuse",
+    show_default=True,
+    help="Stop if the predictions name the classes differently, or count them as wrong.",
+)
+@options.as_json
+@click.option("--out", metavar="FILE.json", help="Write the certificate to this file.")
+@options.report
+def command(table: str, prediction: tuple[str, ...], as_json: bool, **settings: Any) -> None:
+    """Bound a model's error on new data from its predictions on a labelled TABLE.
+
+    The rows must not have been used to train, tune or choose the model.
+    """
+    from certlearn.workflows.certify import certify_table
+
+    if len(prediction) > 1:
+        raise click.UsageError("Give one --prediction column.")
+    conclude(certify_table(table, prediction=prediction[0], **settings), as_json=as_json)

@@ -1,0 +1,33 @@
+"""Standard output and the exit status."""
+
+import os
+import sys
+from typing import TYPE_CHECKING, NoReturn
+
+import click
+
+if TYPE_CHECKING:
+    from certlearn.certificate import Certificate
+
+
+def emit(text: str, *, as_json: bool = False) -> None:
+    """Print the result. A reader that leaves early, as `head` does, changes no exit status."""
+    encoding = "utf-8" if as_json else sys.stdout.encoding
+    try:
+        click.echo(text.encode(encoding, "backslashreplace"), nl=False)
+    except OSError as error:
+        # Python flushes standard output once more on exit, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise
+
+
+def conclude(certificate: "Certificate", *, as_json: bool, epilogue: str = "") -> NoReturn:
+    """Print a certificate, and exit with 1 unless every requirement is certified."""
+    if as_json:
+        emit(certificate.to_json(), as_json=True)
+    else:
+        from certlearn.report.terminal import certificate_text
+
+        emit(certificate_text(certificate) + epilogue)
+    sys.exit(0 if certificate.verdict in (None, "certified") else 1)

@@ -1,0 +1,51 @@
+"""The files that a job writes."""
+
+import os
+from itertools import combinations
+from pathlib import Path
+
+from certlearn.certificate import Certificate, write_atomically
+from certlearn.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+def save_report(certificate: Certificate, path: PathLike) -> None:
+    """Write the certificate as one HTML page that works offline."""
+    from certlearn.report.html import report_html
+
+    _check_report_name(path)
+    write_atomically(path, report_html(certificate))
+
+
+def check_outputs(table: object, out: PathLike | None, report: PathLike | None = None) -> None:
+    """Refuse, before any work is done, paths that cannot be written or would replace the table."""
+    paths = {
+        role: Path(path)
+        for role, path in (("table", table), ("output", out), ("report", report))
+        if isinstance(path, str | os.PathLike)
+    }
+    for (role, path), (other_role, other) in combinations(paths.items(), 2):
+        if os.path.realpath(path) == os.path.realpath(other) or (
+            os.path.exists(path) and os.path.exists(other) and path.samefile(other)
+        ):
+            raise InputError(f"The {other_role} would replace the {role}, {path}. Rename it.")
+    for target in (Path(path) for path in (out, report) if path is not None):
+        if os.path.isdir(target):
+            raise InputError(f"Cannot write {target}: it is a folder. Name a file.")
+        if not os.path.isdir(target.parent):
+            raise InputError(f"Cannot write {target}: there is no folder {target.parent}.")
+    if report is not None:
+        _check_report_name(report)
+
+
+def write_outputs(certificate: Certificate, out: PathLike | None, report: PathLike | None) -> None:
+    if out is not None:
+        certificate.save(out)
+    if report is not None:
+        save_report(certificate, report)
+
+
+def _check_report_name(path: PathLike) -> None:
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"The report is an HTML page, so its name must end in .html: {path}.")
