@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from certlearn.certificate.planning import labels_to_prove
 from certlearn.certificate.records import Certificate, Claim, DataRecord, ModelRecord
 from certlearn.certificate.request import Request, share_of_delta
 from certlearn.certificate.requirements import Finding, Requirement, overall
@@ -101,6 +100,9 @@ def _finding(
     metric, side, limit = METRICS[claim.metric], requirement.side, requirement.limit
     verdict, labels = requirement.judge(claim.bounds[side], tally, refutation_delta), None
     if verdict == "inconclusive":
+        # Only planning needs SciPy, whose import takes as long as counting a million rows.
+        from certlearn.certificate.planning import labels_to_prove
+
         # The estimate lies on one side of the limit, so at most one of these has an answer.
         labels = labels_to_prove(
             metric, tally, side, limit, claim.delta / len(claim.bounds)

@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import msgspec
 
@@ -81,7 +81,7 @@ class ModelRecord(Record, frozen=True):
 class Certificate(Record, frozen=True, kw_only=True):
     """Claims that, under the assumptions, all hold at once with probability `confidence`."""
 
-    format_version: int = FORMAT_VERSION
+    format_version: Annotated[int, msgspec.Meta(ge=1)] = FORMAT_VERSION
     confidence: float
     verdict: Verdict | None
     claims: tuple[Claim, ...]

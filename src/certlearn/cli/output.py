@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 def emit(text: str, *, as_json: bool = False) -> None:
     """Print the result. A reader that leaves early, as `head` does, changes no exit status."""
+    if sys.stdout is None:
+        return
     encoding = "utf-8" if as_json else sys.stdout.encoding
     try:
         click.echo(text.encode(encoding, "backslashreplace"), nl=False)

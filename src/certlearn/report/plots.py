@@ -33,7 +33,7 @@ _STYLE = {
 
 
 @contextmanager
-def new_figure(height: float, width: float = 4.6) -> Iterator[Figure]:
+def new_figure(height: float, width: float = 4.2) -> Iterator[Figure]:
     """A figure in the report's style, sized to stay legible on a phone. Call `svg` inside."""
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         # The browser draws the text, with fonts of its own.
@@ -64,12 +64,12 @@ def claim_figure(certificate: Certificate, claim: Claim) -> Markup:
         for finding in certificate.requirements
         if certificate.claims[finding.claim] == claim
     ]
-    if claim.unit != "groups" and (guess := wording.baseline(certificate, claim)):
-        label = f"Always guessing the commonest label: {shown(guess[1], claim.metric)}"
-        marks.append((label, guess[1], "s"))
-    headline = (
-        f"Measured {shown(claim.estimate, claim.metric)}; on new data {wording.bound_phrase(claim)}"
-    )
+    guess = None if claim.unit == "groups" else wording.baseline(certificate, claim)
+    # A baseline that is far away would squeeze the estimate and the bound into one spot.
+    best = low if metric.side == "upper" else high
+    if guess and abs(guess[1] - best) <= 4 * max(abs(end - best) for end in allowed):
+        marks.append((f"Always guessing: {shown(guess[1], claim.metric)}", guess[1], "s"))
+    headline = f"Estimate {shown(claim.estimate, claim.metric)}; {wording.bound_phrase(claim)}"
     points = [*allowed, *(value for _, value, _ in marks)]
     left, right = (low, max(points)) if metric.side == "upper" else (min(points), high)
     room = 0.04 * (right - left or 1)

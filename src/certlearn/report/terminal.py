@@ -18,7 +18,8 @@ _STYLES = {"certified": "bold green", "refuted": "bold red", "inconclusive": "bo
 def certificate_text(certificate: Certificate) -> str:
     """The main claim in a sentence, then every claim and verdict; coloured for a terminal only."""
     output = io.StringIO()
-    console = Console(file=output, force_terminal=sys.stdout.isatty(), soft_wrap=True)
+    coloured = sys.stdout is not None and sys.stdout.isatty()
+    console = Console(file=output, force_terminal=coloured, soft_wrap=True)
     # A table that is narrowed to fit loses digits; a long line only wraps.
     console.width = 1000
     console.print(_text(wording.claim_sentence(certificate), "bold"), end="\n\n")

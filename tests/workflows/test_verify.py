@@ -1,0 +1,133 @@
+import json
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import pytest
+
+from certlearn import Certificate, InputError, certify, certify_table, verify
+from certlearn.certificate import recount_problems
+from certlearn.evidence import absolute_error_evidence
+
+STORED = Path(__file__).parent / "stored"
+
+
+@pytest.fixture
+def table(tmp_path):
+    path = tmp_path / "t.csv"
+    rows = [f"{i % 2},{i % 2 ^ (i % 23 == 0)},u{i % 70},x" for i in range(400)]
+    path.write_text("\n".join(["y,p,user,other", *rows]))
+    return path
+
+
+@pytest.fixture(params=[None, "user"])
+def saved(table, request):
+    path = table.with_name("c.json")
+    require = ["error<=0.05", "accuracy>0.8"]
+    certify_table(table, label="y", prediction="p", group=request.param, require=require, out=path)
+    return path
+
+
+def edit(path, keys, change):
+    *parents, last = keys
+    content = node = json.loads(path.read_text())
+    for key in parents:
+        node = node[key]
+    node[last] = change(node[last]) if callable(change) else change
+    path.write_text(json.dumps(content))
+
+
+def test_an_untouched_certificate_passes(saved, table):
+    assert len(verify(saved, table).checked) == 3
+    alone = verify(Certificate.load(saved))
+    assert alone.ok
+    assert "Give the table" in alone.unchecked[0]
+
+
+@pytest.mark.parametrize("name", ["rows", "groups", "regression"])
+def test_certificates_of_the_first_format_pass(name):
+    assert verify(STORED / f"format1_{name}.json").problems == ()
+
+
+@pytest.mark.parametrize(
+    ("keys", "change", "reason"),
+    [
+        (["claims", 0, "upper"], lambda x: x * (1 - 1e-6), "upper is"),
+        (["claims", 0, "upper"], None, "no bound"),
+        (["claims", 0, "lower"], 0.01, "lower is"),
+        (["claims", 1, "lower"], 0.99, "lower is"),
+        (["claims", 0, "n"], 4000, "n is"),
+        (["claims", 0, "estimate"], 0.01, "estimate is"),
+        (["claims", 0, "delta"], 0.01, "upper is"),
+        (["claims", 0, "delta"], 0, "out of range"),
+        (["claims", 0, "method"], "normal", "method is"),
+        (["claims", 0, "metric"], "luck", "does not know"),
+        (["claims", 0, "candidate"], "q", "candidate is"),
+        (["claims", 0, "unit"], "distinct rows", "unit is"),
+        (["claims", 0, "tally"], 3, "no tally"),
+        (["claims"], [], "no claims"),
+        (["confidence"], 0.99, "confidence is 0.99"),
+        (["confidence"], 0.9, "confidence is 0.9,"),
+        (["verdict"], "certified", "verdict is certified"),
+        (["verdict"], "great", "well-formed"),
+        (["requirements", 0, "verdict"], "certified", "evidence gives inconclusive"),
+        (["requirements", 1, "limit"], 0.99, "evidence gives refuted"),
+        (["requirements", 1, "claim"], 0, "no claim bounds"),
+        (["requirements"], lambda both: both[:1], "refutations spend"),
+        (["data", "rows"], 4000, "4,000"),
+    ],
+)
+def test_an_edit_fails_with_its_reason(saved, keys, change, reason):
+    edit(saved, keys, change)
+    result = verify(saved)
+    assert not result
+    assert reason in " ".join(result.problems)
+
+
+@pytest.mark.parametrize("change", [lambda count: count + 1, -1])
+def test_an_edited_count_fails(saved, change):
+    grouped = Certificate.load(saved).claims[0].unit == "groups"
+    count = ["most", "counts", 0] if grouped else ["cells", 1, 2]
+    edit(saved, ["tallies", 0, "tally", *count], change)
+    assert not verify(saved)
+
+
+def test_an_edit_within_another_machines_rounding_passes(saved):
+    edit(saved, ["claims", 0, "upper"], lambda x: x * (1 - 1e-11))
+    assert verify(saved)
+
+
+@pytest.mark.parametrize(
+    ("row", "reasons"),
+    [("0,1,u0,z", 1), ("0,0,u0,x", 2), ("0,,u0,x", 2), ("0,1,u0,x\n1,1,u0,x", 3)],
+)
+def test_an_edited_row_fails(saved, table, row, reasons):
+    table.write_text(table.read_text().replace("0,1,u0,x", row, 1))
+    problems = verify(saved, table).problems
+    assert "was changed" in problems[0]
+    assert len(problems) == reasons
+
+
+def test_consistent_but_false_tallies_fail_against_the_table():
+    labels = [0, 1] * 50
+    table = {"label": labels, "prediction": [1] * 100}
+    true = certify(*table.values())
+    assert len(verify(true, table).checked) == 3
+    false = msgspec.structs.replace(certify(labels, labels), data=true.data)
+    assert verify(false)
+    [problem] = verify(false, table).problems
+    assert "certificate has error 0 on 100 rows, and the table has error 0.5" in problem
+
+
+def test_recounted_values_may_differ_in_the_last_digit_only():
+    def tally(errors):
+        return [absolute_error_evidence("model", errors, 5)]
+
+    assert recount_problems(tally([1, 1, 2]), tally([1, np.nextafter(1, 2), 2])) == []
+    assert recount_problems(tally([1, 3]), tally([2, 2]))
+
+
+def test_a_file_that_is_not_there_is_bad_input(saved):
+    for arguments in ((saved.with_name("none.json"),), (saved, saved.with_name("none.csv"))):
+        with pytest.raises(InputError, match="Cannot read"):
+            verify(*arguments)
