@@ -120,3 +120,14 @@ def test_bad_input_is_refused(labels, predictions, options, message):
 def test_a_column_is_not_certified_against_itself():
     with pytest.raises(InputError, match="same column"):
         certify_table({"y": [0, 1]}, label="y", prediction="Y")
+
+
+def test_a_dash_among_numbered_classes_is_missing_and_not_a_right_answer():
+    with pytest.raises(InputError, match="missing value, in row 3"):
+        certify(["0", "1", "-"], ["0", "1", "-"])
+    assert certify(["+", "-", "none"], ["+", "-", "none"]).claims[0].estimate == 0
+
+
+def test_numbered_classes_may_have_a_decimal_comma(tmp_path):
+    (tmp_path / "t.csv").write_text("y;p\n0;0,0\n1;1,0\n1;0,0\n0;0,0\n")
+    assert certify_table(tmp_path / "t.csv", label="y", prediction="p").claims[0].estimate == 0.25

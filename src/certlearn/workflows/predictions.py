@@ -1,5 +1,6 @@
 """Counting a table of labels and predictions."""
 
+import re
 from dataclasses import dataclass
 from typing import Any, get_args
 
@@ -10,7 +11,8 @@ from numpy.typing import NDArray
 from certlearn.certificate import Settings
 from certlearn.errors import InputError
 from certlearn.evidence import Case, Evidence, Unmatched, classification_evidence, match
-from certlearn.tables import Counted, Texts, count_rows, find_name
+from certlearn.tables import Counted, Numbers, Texts, column_of, count_rows, find_name
+from certlearn.tables.kinds import is_gap
 
 _CHOICES = {
     "missing": ("error", "worst"),
@@ -43,6 +45,9 @@ def tally_predictions(source: Any, settings: Settings) -> Tallied:
     label, *predictions = (find_name(n, columns) for n in (settings.label, *settings.predictions))
     if label in predictions:
         raise InputError(f"The labels and the predictions are the same column, {label!r}.")
+
+    if _are_numbers(columns[label]):
+        columns |= {n: _numbered(columns[n], table.decimal) for n in (label, *predictions)}
 
     notes = list(table.notes)
     for name in (label, *predictions):
@@ -82,6 +87,20 @@ def tally_predictions(source: Any, settings: Settings) -> Tallied:
         settings, label=label, predictions=tuple(predictions), group=group
     )
     return Tallied(table.name, rows, found, tallies, notes)
+
+
+def _are_numbers(column: Texts) -> bool:
+    levels = column_of(list(column.levels))
+    return isinstance(levels, Numbers) and int(np.isfinite(levels.values).sum()) >= 2
+
+
+def _numbered(column: Texts, decimal: str | None) -> Texts:
+    """Among numbered classes, `-` and `null` are missing values, and `1,0` may be 1."""
+    levels = column.levels
+    if decimal == ",":
+        levels = tuple(re.sub(r"^(-?\d+),00?$", r"\1.0", level) for level in levels)
+    is_kept = np.array([*(not is_gap(level) for level in levels), False])
+    return Texts(np.where(is_kept[column.codes], column.codes, np.int32(-1)), levels)
 
 
 def _missing(counted: Counted, column: str, gaps: NDArray[np.bool_]) -> str:
