@@ -12,7 +12,7 @@ from certlearn import certify, certify_table
 from certlearn.certificate import Request, issue
 from certlearn.evidence import absolute_error_evidence, interval_evidence
 from certlearn.report.confusion import Matrix
-from certlearn.report.html import report_html
+from certlearn.report.html import _environment, report_html
 from certlearn.report.plots import new_figure, svg
 from certlearn.report.wording import claim_sentence
 
@@ -110,3 +110,10 @@ def test_the_matrix_loses_no_row(classes, size):
     matrix = Matrix.of(classified(classes).tallies[0].confusion)
     assert len(matrix.rows) == len(matrix.columns) == size
     assert sum(cell.count for _, cells in matrix.rows for cell in cells) == 5000
+
+
+def test_another_page_can_add_sections():
+    page = '{% extends "report.html" %}{% block details %}<p>{{ extra }}</p>{% endblock %}'
+    extended = report_html(regression(), _environment().from_string(page), extra="<residuals>")
+    assert "<p>&lt;residuals&gt;</p>" in extended
+    assert "What it assumes" in extended
