@@ -37,15 +37,23 @@ def checked_successes(k: float, n: float) -> tuple[int, int]:
 
 
 def checked_values(
-    name: str, values: ArrayLike, low: float = -math.inf, high: float = math.inf, ndim: int = 1
+    name: str,
+    values: ArrayLike | None,
+    low: float = -math.inf,
+    high: float = math.inf,
+    *,
+    size: int | None = None,
+    ndim: int = 1,
 ) -> Floats:
-    """An array of numbers from `low` to `high`, none of them NaN."""
+    """An array of numbers from `low` to `high`, none NaN, with `size` along the last axis."""
     try:
         array = np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be an array of numbers: {error}.") from None
     if array.ndim != ndim:
         raise InputError(f"{name} must have {ndim} dimension(s), not {array.ndim}.")
+    if size is not None and array.shape[-1] != size:
+        raise InputError(f"{name} must have {size} entries, not {array.shape[-1]}.")
     outside = ~((array >= low) & (array <= high))
     if outside.any():
         raise InputError(
@@ -59,9 +67,7 @@ def checked_counts(name: str, counts: ArrayLike | None, size: int | None, ndim: 
     """Whole numbers, `size` of them along the last axis if that is given. None means all ones."""
     if counts is None and size is not None:
         return np.ones(size)
-    array = checked_values(name, np.asarray(counts), 0, MAX_COUNT, ndim)
-    if size is not None and array.shape[-1] != size:
-        raise InputError(f"{name} must have {size} entries, not {array.shape[-1]}.")
+    array = checked_values(name, counts, 0, MAX_COUNT, size=size, ndim=ndim)
     fractional = array[array != np.floor(array)]
     if fractional.size:
         raise InputError(f"{name} must be whole numbers, but one is {fractional[0]}.")

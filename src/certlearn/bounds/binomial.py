@@ -6,6 +6,7 @@ tails underflow, and importing them takes longer than certifying a million rows.
 """
 
 import math
+from bisect import bisect_right
 
 import numpy as np
 
@@ -46,9 +47,17 @@ def binomial_lower(
     return math.nextafter(_rate(-_log_odds_limit(n - k + 1, k, log_delta)), 0)
 
 
-def log_complement(log_p: float) -> float:
-    """log(1 − p), for p of at least a half."""
-    return math.log(-math.expm1(log_p))
+def binomial_quantile(rate: float, n: int, log_delta: float) -> int:
+    """The largest count that Binomial(n, rate) falls below with probability at most δ."""
+    return bisect_right(range(n), rate, key=lambda k: binomial_upper(k, n, log_delta=log_delta))
+
+
+def binomial_log_pmf(counts: range, n: int, rate: float | Floats) -> Floats:
+    """log P(Binomial(n, rate) = k) for k in `counts`. A rate of 0 is taken as 1e-300."""
+    k = np.arange(counts.stop)
+    log_choose = np.append(0, np.log((n - k[:-1]) / k[1:]).cumsum())[counts.start :]
+    log_odds = np.log(np.maximum(rate, 1e-300)) - np.log1p(-rate)
+    return np.asarray(log_choose + k[counts.start :] * log_odds + n * np.log1p(-rate))
 
 
 def _rate(log_odds: float) -> float:
@@ -60,7 +69,7 @@ def _rate(log_odds: float) -> float:
 def _log_odds_limit(a: int, b: int, log_delta: float) -> float:
     """The log odds that Beta(a, b) exceeds with probability δ, rounded up."""
     if log_delta > -math.log(2):  # Only the smaller tail has full relative precision.
-        shift = -_shift_from_mode(b, a, log_complement(log_delta))
+        shift = -_shift_from_mode(b, a, math.log(-math.expm1(log_delta)))
     else:
         shift = _shift_from_mode(a, b, log_delta)
     return math.log(a / b) + shift + _OUTWARD

@@ -1,11 +1,13 @@
 """Quantiles of Σ Dⱼxⱼ, where D is Dirichlet with whole-number parameters cⱼ.
 
 The sum exceeds t when Σ Gⱼ(xⱼ − t) > 0, for independent Gⱼ ~ Gamma(cⱼ). That probability is a
-contour integral of the moment generating function, taken here along the path of steepest descent,
-where the integrand is positive and falls like a normal density whatever the values and counts.
+contour integral of the moment generating function through its saddle point. Scaled to put the
+saddle at z = 0, it is exp(log_height) ∫ exp(−F(z)) dz / 2πi, where
 
-The unknown is not t but the saddle point, since t follows from it in closed form. It is written as
-top + q, with `top` the largest value. Arrays have one column for each problem.
+    F(z) = log(1 + z) + Σ cⱼ log(1 − z·tiltⱼ).
+
+The unknown is not t but the saddle, since t follows from it in closed form. On the scale of the
+values it lies at top + q, with `top` the largest. Arrays have one column for each problem.
 """
 
 import math
@@ -13,75 +15,83 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from certlearn.bounds.arguments import Floats
-from certlearn.bounds.binomial import log_complement
 
+Complexes = NDArray[np.complex128]
+
+_TINY = 1e-250  # Values closer than this are equal.
 _LOG_Q_RANGE = (-640.0, 40.0)
-_STEP = 0.25
-_NODES = np.arange(1, 39)[:, None] * _STEP
+_BLOCK = 2048  # Values × problems solved together: their arrays fit the processor's cache.
+_LINE_NODES = np.arange(1.0, 33.0)[:, None]
+_PATH_NODES = np.arange(1, 39)[:, None] / 4
+_PATH_WEIGHTS = _PATH_NODES * np.exp(-(_PATH_NODES**2) / 2) / (4 * math.pi)
 
 
 class _Saddle(NamedTuple):
     threshold: Floats  # t
     reach: Floats  # top + q − t
     tilts: Floats  # (xⱼ − t) / (top + q − xⱼ)
-    curvature: Floats
+    variance: Floats  # Σ cⱼ tiltⱼ²
     log_height: Floats
 
 
-def dirichlet_quantile(values: Floats, counts: Floats, log_delta: float) -> Floats:
-    """For each column of `counts`, what Σ Dⱼxⱼ exceeds with probability δ, rounded up.
+# The integral of exp(−F), and the mean of 1 + z under it, which gives the derivative in t.
+_Integral = Callable[[_Saddle, Floats], tuple[Floats, Floats]]
 
-    `values` lie in [−1, 1], and have the shape of `counts` or one column.
+
+def dirichlet_quantile(values: Floats, counts: Floats, log_delta: Floats) -> Floats:
+    """For each column, the level that Σ Dⱼxⱼ exceeds with probability δ, rounded up.
+
+    `values` lie in [−1, 1]. The arguments broadcast against each other.
     """
+    values, counts, log_deltas = np.broadcast_arrays(values, counts, log_delta)
     top = np.where(counts > 0, values, -np.inf).max(axis=0)
     values = np.where(counts > 0, values, top)
-    bottom = values.min(axis=0)
+    # Only the smaller tail has full relative precision, so a δ over a half is mirrored.
+    sign = np.where(log_deltas[0] > -math.log(2), -1.0, 1.0)
+    log_tail = np.minimum(log_deltas[0], np.log(-np.expm1(log_deltas[0])))
     quantile: Floats = top.copy()
-    varied = top - bottom > 1e-250
-    if varied.any():
-        values, counts = values[:, varied], counts[:, varied]
-        if log_delta > -math.log(2):  # Only the smaller tail has full relative precision.
-            found, error = _solve(-values, counts, log_complement(log_delta))
-            found = -found
-        else:
-            found, error = _solve(values, counts, log_delta)
-        found += error + 1e-15 * np.abs(found) + 1e-250
-        quantile[varied] = np.minimum(found, top[varied])
+    span = top - values.min(axis=0)
+    varied = np.flatnonzero(span > _TINY)
+    unit = np.ldexp(sign, np.frexp(span)[1])  # A power of two, so that dividing by it is exact.
+    width = 1 + _BLOCK // len(values)
+    for start in range(0, varied.size, width):
+        block = varied[start : start + width]
+        found, error = _solve(values[:, block] / unit[block], counts[:, block], log_tail[block])
+        error = (error + 1e-15 * np.abs(found) + _TINY) * np.abs(unit[block])
+        quantile[block] = np.minimum(found * unit[block] + error, top[block])
     return quantile
 
 
-def _solve(values: Floats, counts: Floats, log_delta: float) -> tuple[Floats, Floats]:
+def _solve(values: Floats, counts: Floats, log_delta: Floats) -> tuple[Floats, Floats]:
     """The quantiles, and a generous allowance for their numerical error."""
     total = counts.sum(axis=0)
     mean = (counts * values).sum(axis=0) / total
-    spread = np.sqrt((counts * (values - mean) ** 2).sum(axis=0)) + 1e-250
-    log_q = np.log(spread / math.sqrt(1 - 2 * log_delta))
+    spread = np.sqrt((counts * (values - mean) ** 2).sum(axis=0))
 
-    def search(
-        log_q: Floats, integral: Callable[[_Saddle, Floats], tuple[Floats, Floats]], within: float
-    ) -> tuple[Floats, Floats, Floats]:
+    def search(log_q: Floats, integral: _Integral, within: float) -> tuple[Floats, Floats, Floats]:
         """Newton's method on log(−log tail), kept in a shrinking bracket."""
         low, high = (np.full_like(log_q, end) for end in _LOG_Q_RANGE)
         for _ in range(200):
             saddle = _saddle(values, counts, np.exp(log_q))
-            area, hazard = integral(saddle, counts)
+            area, centre = integral(saddle, counts)
             log_tail = np.minimum(saddle.log_height + np.log(area), -1e-3)
             excess = log_tail - log_delta
-            scale = saddle.reach / ((total - 1) * hazard)  # −dt / d(log tail)
+            scale = saddle.reach / ((total - 1) * centre)  # −dt / d(log tail)
             done = (np.abs(excess) < within * (1 - 1e-3 * log_delta)) | (high - low < 1e-9)
-            if done.all():
+            if done.all():  # The log tail is concave in t, so this last step cannot fall short.
                 return log_q, saddle.threshold + excess * scale, scale * (1e-10 + excess**2)
             low, high = np.where(excess < 0, log_q, low), np.where(excess < 0, high, log_q)
-            slope = np.exp(log_q) * saddle.curvature / ((total + 1) * scale)
+            slope = np.exp(log_q) * (1 + saddle.variance) / ((total + 1) * scale)
             newton = log_q + np.log(log_delta / log_tail) * log_tail / slope
             inside = (low < newton) & (newton < high)
             log_q = np.where(done, log_q, np.where(inside, newton, (low + high) / 2))
         raise ArithmeticError(f"No Dirichlet quantile was found at log δ = {log_delta}.")
 
-    log_q = search(log_q, _normal_integral, 1e-2)[0]
-    return search(log_q, _path_integral, 3e-6)[1:]
+    start = search(np.log(spread / np.sqrt(1 - 2 * log_delta)), _approximate_integral, 3e-3)[0]
+    return search(start, _exact_integral, 1e-5)[1:]
 
 
 def _saddle(values: Floats, counts: Floats, q: Floats) -> _Saddle:
@@ -95,38 +105,63 @@ def _saddle(values: Floats, counts: Floats, q: Floats) -> _Saddle:
     reach = q * (counts.sum(axis=0) + 1) / weight
     tilts = (values - rough - rest) / distances
     logs = np.where(tilts > -0.5, np.log1p(np.maximum(tilts, -0.5)), np.log(reach / distances))
-    curvature = 1 + (counts * tilts**2).sum(axis=0)
-    return _Saddle(rough + rest, reach, tilts, curvature, (counts * logs).sum(axis=0))
+    variance = (counts * tilts**2).sum(axis=0)
+    return _Saddle(rough + rest, reach, tilts, variance, (counts * logs).sum(axis=0))
 
 
-def _normal_integral(saddle: _Saddle, counts: Floats) -> tuple[Floats, Floats]:
-    """The saddle-point approximation of `_path_integral`, as a starting point."""
-    total = counts.sum(axis=0)
-    return 1 / np.sqrt(2 * math.pi * saddle.curvature), (total + 1) / (total - 1)
+def _approximate_integral(saddle: _Saddle, counts: Floats) -> tuple[Floats, Floats]:
+    """Laplace's method to second order, as a starting point."""
+    total, second = counts.sum(axis=0), 1 + saddle.variance
+    squares = saddle.tilts**2
+    third = (counts * squares * saddle.tilts).sum(axis=0) - 1
+    fourth = (counts * squares**2).sum(axis=0) + 1
+    correction = 3 / 4 * fourth / second**2 - 5 / 6 * third**2 / second**3
+    return np.exp(correction) / np.sqrt(2 * math.pi * second), (total + 1) / (total - 1)
 
 
-def _path_integral(saddle: _Saddle, counts: Floats) -> tuple[Floats, Floats]:
-    """∫ exp(−F(z)) dz / 2πi, and the mean of 1 + z under that integrand.
+def _exact_integral(saddle: _Saddle, counts: Floats) -> tuple[Floats, Floats]:
+    """The trapezoid rule up a vertical line or, where that decays slowly, on a curved path."""
+    deviation = np.sqrt(saddle.variance)
+    terms = saddle.variance / np.where(counts > 0, saddle.tilts**2, 0).max(axis=0)
+    strip = np.minimum(np.minimum(deviation, np.sqrt(terms) / 2), 5)  # Free of poles.
+    step = 2 * math.pi * strip / (30 + 0.8 * strip**2)  # For an error of exp(−30).
+    line = terms / 2 * np.log1p((step * _LINE_NODES[-1]) ** 2 / terms) > 30
+    area, moment = np.empty((2, step.size))
+    if line.any():
+        spacing = (step / deviation)[line]
+        heights = spacing * _LINE_NODES
+        y = heights * saddle.tilts[:, None, line]
+        size = np.exp(-(counts[:, None, line] * np.log1p(y * y)).sum(axis=0) / 2)
+        phase = (counts[:, None, line] * np.arctan(y)).sum(axis=0)
+        real, imag = size * np.cos(phase), size * np.sin(phase)
+        over_pole = (real + heights * imag) / (1 + heights**2)
+        area[line] = spacing / math.pi * (0.5 + over_pole.sum(axis=0))
+        moment[line] = spacing / math.pi * (0.5 + real.sum(axis=0))
+    if not line.all():
+        z = _steepest_path(saddle.tilts[:, ~line], counts[:, ~line])
+        area[~line] = (_PATH_WEIGHTS * z.imag).sum(axis=0)  # After integrating by parts.
+        moment[~line] = (_PATH_WEIGHTS * z.imag * (1 + z.real)).sum(axis=0)
+    return area, moment / area
 
-    F(z) = log(1 + z) + Σ cⱼ log(1 − z·tiltⱼ). The path is where F(z) = u²/2 for real u.
-    """
-    tilts = np.vstack([saddle.tilts, -np.ones_like(saddle.reach)])[:, None]
-    counts = np.vstack([counts, np.ones_like(saddle.reach)])[:, None]
-    z = 1j * _NODES / np.sqrt(saddle.curvature)
-    for _ in range(100):
+
+def _steepest_path(tilts: Floats, counts: Floats) -> Complexes:
+    """The points above the real axis where F(z) = u²/2, for u at the nodes."""
+    pole = np.ones_like(tilts[0])
+    tilts, counts = np.vstack([tilts, -pole])[:, None], np.vstack([counts, pole])[:, None]
+    z: Complexes = 1j * _PATH_NODES / np.sqrt((counts * tilts**2).sum(axis=0))
+    for iteration in range(200):
         x, y = z.real * tilts, z.imag * tilts
         square = x * (x - 2) + y * y  # |1 − z·tilt|² − 1
         level = (counts * np.log1p(square)).sum(axis=0) / 2
         level = level - 1j * (counts * np.arctan2(y, 1 - x)).sum(axis=0)
         pull = counts * tilts / (1 + square)
         slope = (pull * (x - 1)).sum(axis=0) - 1j * (pull * y).sum(axis=0)
-        # Newton's step in log z, cut short so that z stays above the real axis.
-        step = (_NODES**2 / 2 - level) / (slope * z)
-        angle = np.angle(z)
+        # Newton's step in log z, cut short to stay above the axis, and more so if it is cycling.
+        step = (_PATH_NODES**2 / 2 - level) / (slope * z)
+        angle, length = np.angle(z), np.abs(step)
         room = np.where(step.imag > 0, math.pi - angle, angle)
-        z = z * np.exp(step / np.maximum(1, np.maximum(abs(step), 1.5 * abs(step.imag) / room)))
-        if abs(step).max() < 1e-7:
-            weights = _NODES * np.exp(-(_NODES**2) / 2) * _STEP / math.pi
-            area = (weights * z.imag).sum(axis=0)
-            return area, 1 + (weights * z.imag * z.real).sum(axis=0) / area
+        cut = np.maximum(length, 1.5 * np.abs(step.imag) / room) * max(1, iteration / 10)
+        z = z * np.exp(step / np.maximum(1, cut))
+        if length.max() < 1e-6:
+            return np.asarray(z)
     raise ArithmeticError("The path of steepest descent was not found.")

@@ -30,7 +30,7 @@ def mean_upper(
     values, counts = _sample(values, counts)
     if np.all((values == 0) | (values == 1)):
         return binomial_upper(int(values @ counts), int(counts.sum()), log_delta=log_delta)
-    return gaffke(values, counts, 1.0, log_delta)
+    return min(gaffke(values, counts, 1.0, log_delta).item(), 1.0)
 
 
 def mean_lower(
@@ -45,19 +45,40 @@ def mean_lower(
     values, counts = _sample(values, counts)
     if np.all((values == 0) | (values == 1)):
         return binomial_lower(int(values @ counts), int(counts.sum()), log_delta=log_delta)
-    return 0.0 - gaffke(-values, counts, 0.0, log_delta)
+    return max(0.0, -gaffke(-values, counts, 0.0, log_delta).item())
 
 
-def gaffke(values: Floats, counts: Floats, end: float, log_delta: float) -> float:
-    """Gaffke's upper limit for checked values from −1 to `end`, which is at most 1."""
+def mean_upper_batch(values: ArrayLike, counts: ArrayLike, delta: float) -> Floats:
+    """`mean_upper(values, delta, counts=row)` for each row of the matrix `counts`, at once.
+
+    Meant for many samples over a few shared values. For differences of 0/1 scores, pass the values
+    (0, 0.5, 1) and rows of (losses, ties, wins), and map each limit u back to 2u − 1. Each limit
+    has the whole δ: divide it first if all must hold together.
+    """
+    log_delta = np.array([checked_log_delta(delta, None)])
+    values = checked_values("values", values, 0, 1)
+    rows = checked_counts("counts", counts, values.size, ndim=2)
+    rows, index = np.unique(rows, axis=0, return_inverse=True)
+    values, position = np.unique(np.append(values, 1.0), return_inverse=True)
+    merged = np.zeros((values.size, len(rows)))
+    np.add.at(merged, position, np.vstack([rows.T, np.ones(len(rows))]))
+    return dirichlet_quantile(values[:, None], merged, log_delta)[index.ravel()]
+
+
+def gaffke(values: Floats, counts: Floats, end: float, log_deltas: ArrayLike) -> Floats:
+    """Gaffke's upper limit at each log δ, for checked values from −1 to `end` ≤ 1.
+
+    The limits are a concave function of log δ, and may pass `end` by a hair.
+    """
+    levels = np.array(log_deltas, dtype=np.float64, ndmin=1)
     values, index = np.unique(values[counts > 0], return_inverse=True)
     counts = np.bincount(index, counts[counts > 0]).astype(np.float64)
     slack = 0.0
     if values.size > _MAX_DISTINCT:
-        values, counts, slack = _pool(values, counts, log_delta + math.log(_POOLING_SHARE))
-        log_delta += math.log1p(-_POOLING_SHARE)
+        values, counts, slack = _pool(values, counts, levels.min() + math.log(_POOLING_SHARE))
+        levels += math.log1p(-_POOLING_SHARE)
     values, counts = np.append(values, end)[:, None], np.append(counts, 1.0)[:, None]
-    return min(float(dirichlet_quantile(values, counts, log_delta)[0]) + slack, end)
+    return dirichlet_quantile(values, counts, levels) + slack
 
 
 def _sample(values: ArrayLike, counts: ArrayLike | None) -> tuple[Floats, Floats]:
