@@ -4,6 +4,7 @@ from certlearn.tables.columns import Column, Dates, Numbers, Texts
 from certlearn.tables.counting import Counted, count_rows
 from certlearn.tables.fingerprints import fingerprint
 from certlearn.tables.kinds import column_of, dates_of, numbers_of, require_consistent, texts_of
+from certlearn.tables.logs import is_log, read_log
 from certlearn.tables.numerals import label_key
 from certlearn.tables.reading import column_names, read_table
 from certlearn.tables.table import Table, find_name
@@ -22,8 +23,10 @@ __all__ = [
     "dates_of",
     "find_name",
     "fingerprint",
+    "is_log",
     "label_key",
     "numbers_of",
+    "read_log",
     "read_table",
     "require_consistent",
     "texts_of",

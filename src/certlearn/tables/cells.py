@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Set
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -78,6 +79,13 @@ def cells_of(values: Any) -> Cells:
     return _from_objects(values if isinstance(values, list) else list(values))
 
 
+def sequence_cells(values: Any) -> Cells:
+    """As `cells_of`, where a nested list is a second dimension and not a cell."""
+    if isinstance(values, list | tuple) and values and np.ndim(values[0]):
+        values = np.array(values, dtype=object)
+    return cells_of(values)
+
+
 def _series(values: Any) -> Any:
     import narwhals
 
@@ -123,15 +131,22 @@ def _from_objects(values: list[Any]) -> Cells:
 def encode(cells: Cells, missing: Collection[str]) -> Texts:
     """Cells as codes into their trimmed, sorted spellings."""
     if isinstance(cells, list):
-        index = {cell: i for i, cell in enumerate(set(cells))}
-        codes = np.fromiter(map(index.__getitem__, cells), np.intp, len(cells))
-        spellings = [cell.strip() for cell in index]
+        # The row on which each cell first appears, in one pass with no Python loop.
+        first_rows: dict[str, int] = {}
+        rows = np.fromiter(map(first_rows.setdefault, cells, count()), np.intp, len(cells))
+        codes = (np.cumsum(rows == np.arange(len(rows))) - 1)[rows]
+        spellings = list(map(str.strip, first_rows))
     else:
         if cells.dtype.kind == "M":
             cells = cells.astype("datetime64[us]")
         distinct, codes = np.unique(cells, return_inverse=True)
-        spellings = list(map(spell, distinct.tolist()))
-    levels = sorted(set(spellings).difference(missing))
-    position = {level: i for i, level in enumerate(levels)}
-    recode = np.array([position.get(spelling, -1) for spelling in spellings], np.int32)
-    return Texts(recode[codes], tuple(levels))
+        spell_one = str if cells.dtype.kind in "iu" else spell
+        spellings = list(map(spell_one, distinct.tolist()))
+    order = np.array(sorted(range(len(spellings)), key=spellings.__getitem__), np.intp)
+    ordered = np.array(spellings, object)[order]
+    is_filled = ~np.fromiter(map(missing.__contains__, spellings), bool, len(spellings))[order]
+    is_new = is_filled.copy()
+    is_new[1:] &= ordered[1:] != ordered[:-1]
+    recode = np.empty(len(order), np.int32)
+    recode[order] = np.where(is_filled, np.cumsum(is_new) - 1, -1)
+    return Texts(recode[codes], tuple(ordered[is_new].tolist()))

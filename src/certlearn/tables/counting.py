@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,10 +15,32 @@ from certlearn.tables.files import format_of, naming, path_of
 from certlearn.tables.kinds import as_column, as_texts, numbers_of, texts_of
 from certlearn.tables.queries import Groups, group_parquet
 from certlearn.tables.reading import read_sheet
+from certlearn.tables.scans import scan_groups
 from certlearn.tables.table import Table, Where, chosen, find_name
 
-# For each row of the source, the distinct row that it is; and its place.
-_Trace = Callable[[], tuple[Rows, Where]]
+
+class _Trace:
+    """The way back from distinct rows to the source, which is read only if a message needs it."""
+
+    def __init__(self, read: Callable[[], Table]) -> None:
+        self.read = read
+
+    @cached_property
+    def source(self) -> tuple[Where, Rows, int]:
+        table = self.read()
+        order, starts = _sorted_runs(table)
+        distinct = np.empty(table.n_rows, np.intp)
+        distinct[order] = np.repeat(np.arange(len(starts)), np.diff(starts, append=table.n_rows))
+        return table.where, distinct, len(starts)
+
+    def places(self, distinct_rows: Any, most: int) -> list[str]:
+        where, distinct, n_distinct = self.source
+        wanted = np.zeros(n_distinct, bool)
+        wanted[np.asarray(distinct_rows) if len(distinct_rows) else []] = True
+        return [where(int(row)) for row in np.flatnonzero(wanted[distinct])[:most]]
+
+    def first_place(self, row: int) -> str:
+        return self.places([row], 1)[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +53,7 @@ class Counted:
 
     def locate(self, distinct_rows: Any, most: int = 5) -> list[str]:
         """The places of the first source rows among these distinct rows. May read a file again."""
-        return _locate(self._trace, len(self.counts), distinct_rows, most)
+        return self._trace.places(distinct_rows, most)
 
 
 def count_rows(source: Any, names: Iterable[str], *, numbers: Iterable[str] = ()) -> Counted:
@@ -47,8 +69,8 @@ def count_rows(source: Any, names: Iterable[str], *, numbers: Iterable[str] = ()
         counts = np.diff(starts, append=table.n_rows)
     else:
         counts = np.add.reduceat(weights[order], starts)
-    trace = partial(_trace, read if weights is not None else partial(_same, table))
-    distinct = replace(table.take(order[starts]), where=partial(_first_place, trace, len(counts)))
+    trace = _Trace(partial(replace, table) if weights is None else read)
+    distinct = replace(table.take(order[starts]), where=trace.first_place)
     return Counted(distinct, counts.astype(np.int64), trace)
 
 
@@ -59,7 +81,11 @@ def _grouped(
     if (path := path_of(source)) is None:
         return None
     with naming(path):
-        groups: Groups | None = group_parquet(path, names) if format_of(path) == "parquet" else None
+        groups: Groups | None = None
+        if (kind := format_of(path)) == "parquet":
+            groups = group_parquet(path, names)
+        elif kind == "delimited":
+            groups = scan_groups(path, names, numbers)
     if groups is None or not len(groups[1]):
         return None
     try:
@@ -103,31 +129,10 @@ def _sorted_runs(table: Table) -> tuple[Rows, Rows]:
             distinct, inverse = np.unique(column.values, return_inverse=True)
             codes, n_codes = inverse, len(distinct)  # type: ignore[assignment]
         if size * n_codes >= 2**62:
-            key, size = np.unique(key, return_inverse=True)[1], table.n_rows
+            key = np.unique(key, return_inverse=True)[1]
+            if (size := int(key.max()) + 1) == table.n_rows:
+                break
         key, size = key * n_codes + codes, size * n_codes
     # NumPy sorts 16-bit keys by radix.
     order = key.astype(np.uint16).argsort(kind="stable") if size <= 2**16 else key.argsort()
     return order, np.flatnonzero(np.diff(key[order], prepend=-1))
-
-
-def _same(table: Table) -> Table:
-    return table
-
-
-def _trace(read: Callable[[], Table]) -> tuple[Rows, Where]:
-    table = read()
-    order, starts = _sorted_runs(table)
-    distinct_rows = np.empty(table.n_rows, np.intp)
-    distinct_rows[order] = np.repeat(np.arange(len(starts)), np.diff(starts, append=table.n_rows))
-    return distinct_rows, table.where
-
-
-def _locate(trace: _Trace, n_distinct: int, distinct_rows: Any, most: int) -> list[str]:
-    wanted = np.zeros(n_distinct, bool)
-    wanted[np.asarray(distinct_rows) if len(distinct_rows) else []] = True
-    rows, where = trace()
-    return [where(int(row)) for row in np.flatnonzero(wanted[rows])[:most]]
-
-
-def _first_place(trace: _Trace, n_distinct: int, row: int) -> str:
-    return _locate(trace, n_distinct, [row], 1)[0]

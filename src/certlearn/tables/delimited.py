@@ -4,7 +4,8 @@ import csv
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from certlearn.tables.cells import Sheet
 from certlearn.tables.files import encoding_of, read_bytes, read_start, text_lines
 from certlearn.tables.grids import read_grid
 from certlearn.tables.layout import HEAD_ROWS, Layout, Record, filled, find_layout
-from certlearn.tables.numerals import decimal_mark, is_number
+from certlearn.tables.numerals import decimal_marks, is_number
 from certlearn.tables.table import chosen
 
 LONGEST_CELL = 10_000_000
@@ -33,12 +34,19 @@ class Dialect:
 def read_delimited(path: Path, only: Iterable[str] | None) -> Sheet:
     data = read_bytes(path)
     encoding = encoding_of(data)
-    if "\0" in data.decode(encoding) if encoding[:5] in ("utf_1", "utf_3") else b"\0" in data:
-        raise InputError("it holds binary data, not a table. Save it as CSV in UTF-8.")
+    if encoding.startswith(("utf_16", "utf_32")):
+        data, encoding = data.decode(encoding).encode(), "utf-8-sig"
+    if (nul := data.find(b"\0")) >= 0:
+        line = data.count(b"\n", 0, nul) + 1
+        raise InputError(f"line {line} holds binary data (a zero byte). Save it as CSV in UTF-8.")
     dialect = _dialect(text_lines(data, encoding))
     records = _records(text_lines(data, encoding), dialect.separator)
     names = chosen(dialect.layout.positions, only, "it")
-    return read_grid(records, dialect.layout, names, "line", dialect.decimal)
+    sheet = read_grid(records, dialect.layout, names, "line", dialect.decimal)
+    if encoding == "cp1252":
+        note = "Read as Windows-1252. If letters look wrong, save the file as UTF-8."
+        return replace(sheet, notes=(note, *sheet.notes))
+    return sheet
 
 
 def peek(path: Path) -> Dialect | None:
@@ -57,22 +65,30 @@ def _records(lines: Iterable[str], separator: str, strict: bool = True) -> Itera
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
     if separator == " ":
         lines = map(str.strip, lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    read = partial(csv.reader, delimiter=separator, skipinitialspace=True)
+    latest = ""
+    reader = read((latest := text for text in lines), strict=strict)
     line = 1
-    try:
-        for row in reader:
-            yield line, row
-            line = reader.line_num + 1
-    except csv.Error as error:
-        if "limit" in str(error):
-            raise InputError(
-                f"line {line} has a cell of over {LONGEST_CELL:,} characters, the limit. "
-                "Is a closing quote missing?"
-            ) from None
-        raise InputError(
-            f"line {line} has a quoted cell that does not end at its closing quote, or has none. "
-            'Put quotes round the whole cell, and write a quote inside it as "".'
-        ) from None
+    while True:
+        try:
+            for row in reader:
+                yield line, row
+                line = reader.line_num + 1
+            return
+        except csv.Error as error:
+            if "limit" in str(error):
+                raise InputError(
+                    f"line {line} has a cell of over {LONGEST_CELL:,} characters, the limit. "
+                    "Is a closing quote missing?"
+                ) from None
+            # Text after a closing quote is harmless, but an open quote would swallow rows.
+            if reader.line_num > line or latest.count('"') % 2:
+                raise InputError(
+                    f"line {line} opens a quote that is not closed at the end of its cell. "
+                    'Put quotes round the whole cell, and write a quote inside it as "".'
+                ) from None
+            yield line, next(read([latest]))
+            line += 1
 
 
 def _head_lines(lines: Iterable[str]) -> list[str]:
@@ -92,9 +108,19 @@ def _dialect(lines: Iterable[str]) -> Dialect:
     head = heads[separator]
     layout = find_layout(head)
     cells = chain.from_iterable(row for _, row in head[layout.start :])
-    decimal = decimal_mark(islice(cells, 5000))
-    # Without evidence 1.234 is a decimal, unless semicolons hint at a decimal-comma locale.
-    return Dialect(separator, decimal or (None if separator == ";" else "."), layout, head)
+    return Dialect(separator, _decimal(separator, list(islice(cells, 5000))), layout, head)
+
+
+def _decimal(separator: str, cells: list[str]) -> str | None:
+    """The mark for columns such as 1.234 and 1,234, which do not show their own."""
+    marks = decimal_marks(cells)
+    if separator == ",":
+        return None if marks == {","} else "."
+    if marks:
+        return marks.pop() if len(marks) == 1 else None
+    has_commas = any("," in cell and is_number(cell.strip()) for cell in cells)
+    # Semicolons hint at a country that writes a thousand as 1.000.
+    return None if has_commas or separator == ";" else "."
 
 
 def _head(lines: list[str], separator: str) -> list[Record]:
@@ -123,9 +149,5 @@ def _fit(separator: str, head: list[Record]) -> float:
 def _one_column_of_numbers(rows: list[list[str]]) -> bool:
     if len(rows) < 2 or any(mark in rows[0][0] for mark in "\t;|,"):
         return False
-    cells = [row[0].strip() for row in rows[1:]]
-    return (
-        "," not in rows[0][0]
-        and all(is_number(cell) or "," not in cell for cell in cells)
-        and 2 * sum(map(is_number, cells)) > len(cells)
-    )
+    others = [row[0] for row in rows[1:] if not is_number(row[0].strip())]
+    return 2 * len(others) < len(rows) - 1 and not any("," in cell for cell in others)

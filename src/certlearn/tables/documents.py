@@ -31,6 +31,13 @@ def json_values(data: bytes) -> Iterator[tuple[int, Any]]:
         previous, start = start, skip_space(text, end).end()
 
 
+def json_value(data: bytes) -> Any:
+    values = [value for _, value in json_values(data)]
+    if len(values) != 1:
+        raise InputError(f"it holds {len(values)} JSON documents where one is expected.")
+    return values[0]
+
+
 def read_json(path: Path, only: Iterable[str] | None) -> Sheet:
     values = list(json_values(read_bytes(path)))
     if len(values) == 1:

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import math
 import os
 import zlib
 from collections.abc import Iterator
@@ -66,8 +67,9 @@ def encoding_of(data: bytes) -> str:
     except UnicodeDecodeError:
         from charset_normalizer import from_bytes
 
-        pages = ["utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949", "cp1250"]
-        if best := from_bytes(data, cp_isolation=pages, threshold=0.5).best():
+        # A table has too little prose to tell code pages apart, or to be judged as prose.
+        encodings = ["utf_16", "utf_32", "cp1252"]
+        if best := from_bytes(data, cp_isolation=encodings, threshold=math.inf).best():
             return best.encoding
         raise InputError("it is not text in a known encoding. Save it as UTF-8.") from None
     return "utf-8-sig"
@@ -86,6 +88,6 @@ def format_of(path: Path) -> str:
         return "workbook"
     bare = start.translate(None, b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")
     named = {".json", ".jsonl", ".ndjson"} & {suffix.lower() for suffix in path.suffixes[-2:]}
-    if bare.startswith((b'{"', b"[{")) or (named and bare.startswith((b"{", b"["))):
+    if bare.startswith((b'{"', b"[{")) or (named and (b'{"' in bare or bare[:1] in b"{[")):
         return "json"
     return "delimited"

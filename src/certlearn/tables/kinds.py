@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from certlearn.errors import InputError
-from certlearn.tables.cells import Cells, cells_of, encode
+from certlearn.tables.cells import Cells, encode, sequence_cells
 from certlearn.tables.columns import Column, Dates, Numbers, Texts
 from certlearn.tables.dates import has_two_orders, is_date, parse_date
 from certlearn.tables.numerals import is_number, parse_number, plain_numbers
@@ -104,12 +104,12 @@ def as_column(cells: Cells, decimal: str | None = ".", day_first: bool | None = 
 
 def column_of(values: Any) -> Column:
     """A list, an array or a series as the kind of column that its values make it."""
-    return as_column(cells_of(values))
+    return as_column(sequence_cells(values))
 
 
 def texts_of(values: Any) -> Texts:
     """A list, an array or a series as text; 1.0 is spelled "1"."""
-    return as_texts(cells_of(values))
+    return as_texts(sequence_cells(values))
 
 
 def numbers_of(table: Table, name: str) -> NDArray[np.float64]:

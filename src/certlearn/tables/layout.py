@@ -9,7 +9,7 @@ from certlearn.errors import InputError
 from certlearn.tables.dates import is_date
 from certlearn.tables.kinds import is_gap
 from certlearn.tables.numerals import is_number
-from certlearn.tables.table import distinct_names
+from certlearn.tables.table import distinct_names, require_few_columns, shown
 
 HEAD_ROWS = 200
 
@@ -37,12 +37,17 @@ def find_layout(head: Sequence[Record]) -> Layout:
     rows = [[cell.strip() for cell in head[i][1]] for i in indexes]
     if not rows:
         raise InputError("it is empty.")
+    require_few_columns(max(map(len, rows)))
     top = _top_of_table(rows)
     first, below = rows[top], rows[top + 1 :]
     has_header = _is_header(first, below)
-    used = [i for i in range(len(first)) if any(i < len(row) and row[i] for row in rows[top:])]
+    used = [
+        i
+        for i in range(len(first))
+        if not has_header or any(i < len(row) and row[i] for row in rows[top:])
+    ]
     names = distinct_names(first if has_header else [f"x{i}" for i in range(len(first))])
-    notes = [f"Skipped the title, down to line {head[indexes[top - 1]][0]}."] if top else []
+    notes = [f"Skipped the title {shown(' '.join(filter(None, rows[0])))}."] if top else []
     if not has_header:
         notes.append(f"Found no header, so the columns are named x0 to {names[-1]}.")
     return Layout(
@@ -58,11 +63,14 @@ def _top_of_table(rows: list[list[str]]) -> int:
     """The first row that is no title. A title is narrower than the header that follows it."""
     width = Counter(map(len, reversed(rows))).most_common(1)[0][0]
     fullest = max(map(filled, rows))
+    # Rows may end in a separator that the header lacks.
+    while width > 1 and not any(any(row[width - 1 :]) for row in rows):
+        width -= 1
     for top, row in enumerate(rows[:30]):
         # pandas leaves the first name empty: ",score" is a header, "Scores," is a title.
         spans = 2 * filled(row) > fullest or (len(row) == width and row[-1] != "")
         spans = spans and len(row) >= width and not row[0].startswith(("# ", "sep="))
-        if width == 1 and top + 2 < len(rows):
+        if width == 1 and " " in row[0] and top + 2 < len(rows):
             spans = _is_value(row[0]) or not _over_values(rows[top + 1], rows[top + 2 :])
         if spans and _is_header(row, rows[top + 1 :]):
             return top

@@ -1,9 +1,9 @@
 """Numbers as people write them."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from decimal import Decimal
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,19 +56,19 @@ def plain_numbers(cells: list[str]) -> NDArray[np.float64] | None:
         return None
 
 
-def decimal_mark(cells: Iterable[str]) -> str | None:
-    """The mark that most of the cells which allow only one reading use."""
-    votes = Counter[str]()
+def decimal_marks(cells: Iterable[str]) -> set[str]:
+    """The marks of the numbers that allow only one reading."""
+    found: set[str] = set()
     for cell in cells:
         if "." in cell or "," in cell:
             marks = [mark for mark in ".," if parse_number(cell.strip(), mark) is not None]
-            votes.update(marks if len(marks) == 1 else ())
-    return votes.most_common(1)[0][0] if votes else None
+            found.update(marks if len(marks) == 1 else ())
+    return found
 
 
 def label_key(text: str, *, keep_case: bool = False) -> str:
     """One spelling for `1`, `1.0` and `+1`, and for `Spam ` and `spam`."""
-    text = text.strip()
+    text = normalize("NFC", text.strip())
     if not _PLAIN.fullmatch(text):
         return text if keep_case else text.casefold()
     number = Decimal(text)

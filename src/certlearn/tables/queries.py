@@ -1,4 +1,4 @@
-"""What DuckDB does: reading Parquet, and counting the rows of large files."""
+"""DuckDB, kept offline, and Parquet files read through it."""
 
 import glob
 from collections.abc import Iterable, Iterator
@@ -26,7 +26,7 @@ _AS_IS = ("BOOLEAN", "FLOAT", "DOUBLE", "TINYINT", "SMALLINT", "INTEGER", "BIGIN
 
 
 @contextmanager
-def _connection() -> Iterator[Any]:
+def connect() -> Iterator[Any]:
     import duckdb
 
     try:
@@ -37,17 +37,17 @@ def _connection() -> Iterator[Any]:
         raise InputError(f"it cannot be read ({str(error).splitlines()[0]}).") from None
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     # Bound parameters would make DuckDB import pandas.
     return "'" + text.replace("'", "''") + "'"
 
 
 @contextmanager
-def _file(path: Path) -> Iterator[str]:
+def file_literal(path: Path) -> Iterator[str]:
     """A literal that DuckDB takes for this one file, and never for a URL or a pattern."""
     name = str(path.resolve())
     if name.isprintable() and not glob.has_magic(name):
-        yield _literal(name)
+        yield literal(name)
         return
     import shutil
     import tempfile
@@ -58,18 +58,18 @@ def _file(path: Path) -> Iterator[str]:
             alias.symlink_to(name)
         except OSError:
             shutil.copyfile(name, alias)
-        yield _literal(str(alias))
+        yield literal(str(alias))
 
 
-def _fetch(connection: Any, query: str) -> list[Any]:
+def fetch(connection: Any, query: str) -> list[Any]:
     return list(connection.execute(query).fetchnumpy().values())
 
 
-def _cells(values: Any) -> Cells:
+def fetched_cells(values: Any) -> Cells:
     if isinstance(values, np.ma.MaskedArray) and values.dtype.kind in "fMO":
         blanks: dict[str, Any] = {"f": np.nan, "M": np.datetime64("NaT"), "O": ""}
         values = values.filled(blanks[values.dtype.kind])
-    return cells_of(values)
+    return values.tolist() if values.dtype.kind == "O" else cells_of(values)
 
 
 def _parquet_columns(connection: Any, file: str) -> tuple[str, dict[str, str]]:
@@ -87,25 +87,25 @@ def _parquet_columns(connection: Any, file: str) -> tuple[str, dict[str, str]]:
 
 
 def parquet_names(path: Path) -> list[str]:
-    with _connection() as connection, _file(path) as file:
+    with connect() as connection, file_literal(path) as file:
         return list(_parquet_columns(connection, file)[1])
 
 
 def read_parquet(path: Path, only: Iterable[str] | None) -> Sheet:
-    with _connection() as connection, _file(path) as file:
+    with connect() as connection, file_literal(path) as file:
         scan, expressions = _parquet_columns(connection, file)
         names = chosen(expressions, only, "it")
         selected = ", ".join(expressions[name] for name in names) or "true"
-        columns = _fetch(connection, f"SELECT {selected} FROM {scan}")
-    return Sheet(names, map(_cells, columns[: len(names)]), len(columns[0]))
+        columns = fetch(connection, f"SELECT {selected} FROM {scan}")
+    return Sheet(names, map(fetched_cells, columns[: len(names)]), len(columns[0]))
 
 
 def group_parquet(path: Path, only: Iterable[str]) -> Groups:
-    with _connection() as connection, _file(path) as file:
+    with connect() as connection, file_literal(path) as file:
         scan, expressions = _parquet_columns(connection, file)
         names = chosen(expressions, only, "it")
         selected = ", ".join(expressions[name] for name in names)
-        *columns, counts = _fetch(
+        *columns, counts = fetch(
             connection, f"SELECT {selected}, count(*) FROM {scan} GROUP BY ALL"
         )
-    return Sheet(names, map(_cells, columns), len(counts)), counts
+    return Sheet(names, map(fetched_cells, columns), len(counts)), counts

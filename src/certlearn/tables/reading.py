@@ -10,6 +10,7 @@ from certlearn.tables.files import format_of, naming, path_of
 from certlearn.tables.frames import memory_columns, read_memory
 from certlearn.tables.kinds import as_column, as_texts
 from certlearn.tables.queries import parquet_names, read_parquet
+from certlearn.tables.scans import scan_rows
 from certlearn.tables.table import Table, matches
 from certlearn.tables.workbooks import read_workbook
 
@@ -33,8 +34,12 @@ def read_table(
     Columns in `as_text` stay as typed. `day_first` gives the order of a column's dates where
     they do not show it themselves. `only` names the columns to read.
     """
-    sheet = read_sheet(source, only)
-    path = path_of(source)
+    as_text, only = list(as_text), None if only is None else list(only)
+    sheet = None
+    if path := path_of(source):
+        with naming(path):
+            sheet = scan_rows(path, only, as_text) if format_of(path) == "delimited" else None
+    sheet = sheet or read_sheet(source, only)
     return table_of(sheet, path.name if path else None, as_text, day_first or {})
 
 

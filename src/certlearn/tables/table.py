@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,7 +58,7 @@ class Table:
 
 
 def _folded(name: str) -> str:
-    return " ".join(str(name).split()).casefold()
+    return " ".join(normalize("NFC", str(name)).split()).casefold()
 
 
 def matches(name: str, names: Collection[str]) -> list[str]:
@@ -92,10 +93,14 @@ def chosen(names: Collection[str], only: Iterable[str] | None, source: str | Non
     return [name for name in names if name in wanted]
 
 
+def require_few_columns(count: int) -> None:
+    if count > MOST_COLUMNS:
+        raise InputError(f"{count:,} columns are over the limit of {MOST_COLUMNS:,}.")
+
+
 def distinct_names(header: Sequence[object]) -> list[str]:
     """Trimmed names. Every copy of a repeated name is numbered, so that none wins by default."""
-    if len(header) > MOST_COLUMNS:
-        raise InputError(f"The table has {len(header):,} columns; the limit is {MOST_COLUMNS:,}.")
+    require_few_columns(len(header))
     names = [str(name).strip() or f"unnamed_{i}" for i, name in enumerate(header)]
     copies, numbers = Counter(names), Counter[str]()
     for i, name in enumerate(names):

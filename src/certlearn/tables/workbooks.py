@@ -26,7 +26,10 @@ def read_workbook(path: Path, only: Iterable[str] | None) -> Sheet:
                 raise InputError(f"it unpacks to over {MOST_BYTES >> 30} GB, the limit.")
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        sheets = [book.get_sheet_by_name(name) for name in visible or book.sheet_names]
+        sheets = [
+            book.get_sheet_by_name(name, load_merged_cells=False)
+            for name in visible or book.sheet_names
+        ]
         sheet = max(sheets, key=lambda sheet: (sheet.height > 1, sheet.width > 1))
         rows = sheet.to_python(skip_empty_area=False)
     except (CalamineError, zipfile.BadZipFile) as error:

@@ -1,0 +1,137 @@
+"""A quick way through a large, regular CSV file, in DuckDB.
+
+It decides nothing: on any row that might be skipped, named or read in two ways, it gives up, and
+the full reader takes over.
+"""
+
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from certlearn.errors import InputError
+from certlearn.tables.cells import Sheet
+from certlearn.tables.delimited import Dialect, peek, read_delimited
+from certlearn.tables.files import is_gzip, naming
+from certlearn.tables.kinds import MISSING
+from certlearn.tables.layout import Layout
+from certlearn.tables.numerals import plain_numbers
+from certlearn.tables.queries import Groups, connect, fetch, fetched_cells, file_literal, literal
+from certlearn.tables.sieve import SUMMARY
+from certlearn.tables.table import Where, chosen, matches
+
+# Below this size the full reader is done before DuckDB is imported.
+LEAST_BYTES = 2**19
+_MOST_COLUMNS = 1000
+_BLANKS = r'[\x00-\x20"\x{85}\x{feff}\pZ]*'
+
+
+def scan_rows(path: Path, only: Iterable[str] | None, as_text: Iterable[str]) -> Sheet | None:
+    if not (dialect := _suitable(path, 8 * LEAST_BYTES)):
+        return None
+    names = chosen(dialect.layout.positions, only, "it")
+    texts = {match for text in as_text for match in matches(text, names)}
+    groups = _scan(path, dialect, names, set(names) - texts, grouped=False)
+    return groups[0] if groups else None
+
+
+def scan_groups(path: Path, only: Iterable[str], numbers: Iterable[str]) -> Groups | None:
+    if not (dialect := _suitable(path, LEAST_BYTES)):
+        return None
+    names = chosen(dialect.layout.positions, only, "it")
+    sample = list(zip(*(_head_cells(dialect, name) for name in names), strict=True))
+    # Grouping rows that are all distinct only takes time.
+    grouped = len(set(sample)) < len(sample) or not numbers
+    return _scan(path, dialect, names, chosen(dialect.layout.positions, numbers, "it"), grouped)
+
+
+def _suitable(path: Path, least_bytes: int) -> Dialect | None:
+    size = path.stat().st_size * (4 if is_gzip(path) else 1)
+    if size < least_bytes or not (dialect := peek(path)) or dialect.separator == " ":
+        return None
+    layout = dialect.layout
+    above = dialect.head[: layout.start + 1]
+    # DuckDB is told how many lines to skip, so each must be one row.
+    is_aligned = len(above) == above[-1][0] == layout.start + 1 and all(row for _, row in above)
+    return (
+        dialect if is_aligned and len(layout.positions) == layout.width <= _MOST_COLUMNS else None
+    )
+
+
+def _head_cells(dialect: Dialect, name: str) -> list[str]:
+    layout = dialect.layout
+    rows = (row for _, row in dialect.head[layout.start :] if len(row) == layout.width)
+    return [row[layout.positions[name]] for row in rows]
+
+
+def _scan(
+    path: Path, dialect: Dialect, names: list[str], numbers: Collection[str], grouped: bool
+) -> Groups | None:
+    selected, doubts = [], [_irregular_row(dialect.layout)]
+    gaps = ", ".join(map(literal, MISSING))
+    for name in names:
+        cell = f"c{dialect.layout.positions[name]}"
+        filled = [text for text in _head_cells(dialect, name) if text not in MISSING]
+        if name in numbers and dialect.decimal == "." and plain_numbers(filled) is not None:
+            selected.append(number := f"try_cast({cell} AS DOUBLE)")
+            # DuckDB alone takes 1_0, +-1 and nan(1) for numbers.
+            doubts.append(
+                f"CASE WHEN isfinite({number}) THEN contains({cell}, '_') OR contains({cell}, '+-')"
+                f" ELSE trim({cell}) NOT IN ({gaps}) END"
+            )
+        else:
+            selected.append(cell)
+    stop = " ".join(f"WHEN {doubt} THEN error('irregular')" for doubt in doubts)
+    try:
+        with connect() as connection, file_literal(path) as file:
+            *columns, counts = fetch(
+                connection,
+                f"SELECT {', '.join([*selected, 'count(*)' if grouped else '1::BIGINT'])} "
+                f"FROM {_csv_source(file, dialect, is_gzip(path))} "
+                f"WHERE CASE {stop} ELSE true END {'GROUP BY ALL' * grouped}",
+            )
+    except InputError:
+        return None
+    cells = [fetched_cells(column) for column in columns]
+    texts = ("\n".join(column) for column in cells if isinstance(column, list))
+    if any(' "' in text or "\0" in text for text in texts):
+        return None
+    notes = dialect.layout.notes
+    return Sheet(names, cells, len(counts), _Lines(path), notes, dialect.decimal), np.array(counts)
+
+
+def _irregular_row(layout: Layout) -> str:
+    """True for all rows that could be empty, a summary or a repeated header."""
+    lead = "coalesce(c0, c1, '')" if layout.width > 1 else "coalesce(c0, '')"
+    name = next(filter(None, layout.header or []), "")
+    escaped = "".join(f"\\x{{{ord(character):x}}}" for character in name)
+    pattern = f"{_BLANKS}(?:(?i:{SUMMARY}){_BLANKS}:?|{escaped})?{_BLANKS}"
+    # Most first cells start with a digit, and need no closer look.
+    is_plain = "false" if name[:1].isdigit() else "c0 BETWEEN '0' AND '9~'"
+    return f"CASE WHEN {is_plain} THEN false ELSE regexp_full_match({lead}, {literal(pattern)}) END"
+
+
+def _csv_source(file: str, dialect: Dialect, is_packed: bool) -> str:
+    columns = ", ".join(f"c{i}: 'VARCHAR'" for i in range(dialect.layout.width))
+    return (
+        f"read_csv({file}, columns = {{{columns}}}, auto_detect = false, header = false, "
+        f"skip = {dialect.layout.start}, delim = {literal(dialect.separator)}, "
+        """quote = '"', escape = '"', strict_mode = true, hive_partitioning = false, """
+        f"compression = '{'gzip' if is_packed else 'none'}')"
+    )
+
+
+class _Lines:
+    """Line numbers, which DuckDB does not give, read only once a message needs one."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.resolve()
+
+    @cached_property
+    def where(self) -> Where:
+        with naming(self.path):
+            return read_delimited(self.path, []).where
+
+    def __call__(self, row: int) -> str:
+        return self.where(row)
