@@ -51,6 +51,11 @@ def test_lone_unseen_and_unscreened_candidates_get_bonferronis_limit():
         fewest_errors([5, 800], 900, tried=1)
 
 
+def test_a_limit_that_is_not_monotone_in_delta_gains_nothing():
+    found = winner_lower([0.5] * 5, lambda i, d: 0.4 - d, 0.05, draws=100)
+    assert found.limit == pytest.approx(0.4 - 0.85 * 0.05)
+
+
 def test_small_variances_rule_out_more_candidates():
     scores = np.random.default_rng(0).normal([0.56, 0.5, 0.5], 0.03, (5000, 3)).round(2)
     best = functools.partial(

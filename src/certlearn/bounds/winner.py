@@ -6,6 +6,7 @@ Fithian). docs/bounds.md has the proof.
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -43,8 +44,8 @@ def winner_lower(
 
     Candidates may depend on each other in any way. Estimates and limits are on a scale of 0 to 1.
 
-    `limit(i, d)` is any lower limit on candidate i that fails with probability at most d, and does
-    not fall as d rises. It is called a few times, for the winner only.
+    `limit(i, d)` is any lower limit on candidate i that fails with probability at most d. It is
+    called for the winner only, about twice for each doubling of the number of candidates.
 
     `draws` is a sample size for which every estimate has Hoeffding's kl tails about its true value:
     the number of rows or groups for a mean or for accuracy; the size of the smaller class for AUC;
@@ -57,7 +58,7 @@ def winner_lower(
     `tried` counts all candidates that were scored on these items. If some are not among
     `estimates`, one of those may have scored best, so all are paid for: the limit is Bonferroni's.
 
-    For a two-sided claim, the winner's own upper limit at d / `contenders` costs a further d.
+    For a two-sided claim, the winner's own upper limit at d / `tried` costs a further d.
     """
     log_delta = checked_log_delta(delta, None)
     estimates = checked_values("estimates", estimates, 0, 1)
@@ -72,9 +73,12 @@ def winner_lower(
     part = log_delta + math.log(_SCREENING_SHARE / 5)
     draws = checked_successes(0, draws)[1]
     tails = _Tails(draws, binary, _deviation(variances, size, draws, part))
-    contenders = size
+    # A short ladder of levels and a running minimum, since a limit need not be monotone in δ.
+    ladder = sorted({min(base << i, size) for base in (1, 3) for i in range(size.bit_length() + 1)})
+    limits = [limit(best, delta * (1 - _SCREENING_SHARE) / rung) for rung in ladder]
+    rung = len(ladder) - 1
     while True:
-        found = limit(best, delta * (1 - _SCREENING_SHARE) / contenders)
+        contenders, found = ladder[rung], min(limits[: rung + 1])
         # The best true value is at least `found`, which puts a floor under the winning estimate,
         # so under the true values that could reach it, and so under their estimates.
         could_win = tails.lowest_truth(tails.lowest_estimate(found, part), part - math.log(size))
@@ -82,10 +86,10 @@ def winner_lower(
             int((estimates >= tails.lowest_estimate(could_win, part - math.log(ways))).sum())
             for ways in (contenders, 2)
         )
-        remaining = max(1, min(every, 2 * most - 1))
-        if remaining >= contenders:
+        lower_rung = bisect_left(ladder, min(every, 2 * most - 1))
+        if lower_rung >= rung:
             return Winner(best, found, contenders)
-        contenders = remaining
+        rung = lower_rung
 
 
 def winner_upper(
@@ -109,7 +113,7 @@ def winner_upper(
     winner = winner_lower(
         gains, mirrored, delta, draws=draws, binary=binary, variances=variances, tried=tried
     )
-    return replace(winner, limit=uppers[-1])
+    return replace(winner, limit=max(upper for upper in uppers if 1 - upper == winner.limit))
 
 
 def _deviation(variances: ArrayLike | None, size: int, draws: int, log_delta: float) -> float:
