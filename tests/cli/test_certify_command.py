@@ -103,9 +103,10 @@ def test_a_missing_prediction_is_named_by_its_line(table):
     assert "33.33%" in run(f"{CERTIFY} --missing worst").stdout
 
 
-def test_ctrl_c_exits_with_130(monkeypatch):
+@pytest.mark.parametrize("error", [KeyboardInterrupt(), RuntimeError("Query interrupted")])
+def test_ctrl_c_exits_with_130(monkeypatch, error):
     def interrupt(*_):
-        raise KeyboardInterrupt
+        raise error
 
     monkeypatch.setattr("certlearn.workflows.certify.tally_predictions", interrupt)
     result = run(CERTIFY)

@@ -43,10 +43,12 @@ class _Commands(click.Group):
 
 
 def _was_interrupted(error: BaseException | None) -> bool:
-    """DuckDB and others turn Ctrl-C into an error of their own."""
-    while error is not None and not isinstance(error, KeyboardInterrupt):
+    """DuckDB and others turn Ctrl-C into an error of their own, not always with its cause."""
+    while error is not None:
+        if isinstance(error, KeyboardInterrupt) or str(error) == "Query interrupted":
+            return True
         error = error.__cause__ or error.__context__
-    return error is not None
+    return False
 
 
 @click.group("certlearn", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
