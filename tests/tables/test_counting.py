@@ -86,3 +86,11 @@ print({{"pandas", "pyarrow", "narwhals", "charset_normalizer"}} & set(sys.module
 """
     output = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert output.splitlines() == ["False [50000 50000]", "set()"]
+
+
+@pytest.mark.usefixtures("either_size")
+def test_a_row_of_missing_scores_is_not_taken_for_an_empty_row(save):
+    with pytest.raises(InputError, match="line 3 has only empty cells"):
+        count_rows(save("a,b\n1,0\n,\n1,1\n"), [], numbers=["a"])
+    assert count_rows(save("a,b\n1,0\nNA,NA\n1,1\n,\n"), [], numbers=["a"]).counts.sum() == 3
+    assert count_rows(save("id,a\nq,0\n,\nr,1\n"), [], numbers=["a"]).counts.sum() == 2

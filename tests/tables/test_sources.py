@@ -143,6 +143,11 @@ def test_a_workbook(tmp_path, contents):
     table = read_table(path, as_text=["y"])
     assert contents(table) == {"y": ("Texts", ["1", "0"]), "x": ("Numbers", [1.234, 2])}
     assert table.where(1) == "row 7"
+    write_workbook(path, {1: ["y", "x"], 2: ["1.234", 1.234], 3: ["2.000", "0,5"]})
+    assert [cells for _, cells in contents(read_table(path)).values()] == [
+        [1234, 2000],
+        [1.234, 0.5],
+    ]
     path.write_bytes(path.read_bytes()[:-30])
     with pytest.raises(InputError, match="not a readable workbook"):
         read_table(path)

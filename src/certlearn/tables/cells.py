@@ -33,6 +33,8 @@ class Sheet:
     where: Where = row_number
     notes: tuple[str, ...] = ()
     decimal: str | None = "."
+    # The place of a skipped row that may as well be one whose numbers are all missing.
+    doubtful_row: str | None = None
 
 
 def spell(value: Any) -> str:

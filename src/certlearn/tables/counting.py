@@ -111,6 +111,11 @@ def _every_row(source: Any, names: Sequence[str], numbers: Sequence[str]) -> Tab
 
 def _typed(sheet: Sheet, name: str | None, numbers: Sequence[str]) -> Table:
     numeric = {find_name(number, sheet.names, name) for number in numbers}
+    if sheet.doubtful_row and len(numeric) == len(sheet.names):
+        raise InputError(
+            f"{name}: {sheet.doubtful_row} has only empty cells, and leaving out missing values "
+            "would bias the result. Delete the row or, if its values are missing, write NA in them."
+        )
     columns = {
         key: as_column(cells, sheet.decimal) if key in numeric else as_texts(cells)
         for key, cells in zip(sheet.names, sheet.cells, strict=True)

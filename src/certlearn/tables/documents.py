@@ -71,7 +71,9 @@ def _columns_of_document(document: Any) -> dict[str, list[Any]]:
 
 
 def _columns_of_records(records: list[Any], unit: str, numbers: Any) -> dict[str, list[Any]]:
-    if records and isinstance(records[0], list) and all(isinstance(n, str) for n in records[0]):
+    if not records:
+        raise InputError("it is empty.")
+    if isinstance(records[0], list) and all(isinstance(n, str) for n in records[0]):
         names, numbers = records[0], numbers[1:]
         fits = len(set(names)) == len(names)
         records = [

@@ -31,4 +31,6 @@ def read_grid(
             parts.append("\0".join(cells[layout.positions[name] :: layout.width]))
     columns = ("\0".join(packed.pop(name)).split("\0") if lines else [] for name in names)
     notes = (*layout.notes, *sieve.notes())
-    return Sheet(list(names), columns, len(lines), places(unit, lines), notes, decimal)
+    # A spreadsheet's empty rows are for the eye, but a program writes them for missing numbers.
+    doubtful = None if layout.has_words or unit == "row" else sieve.doubtful_row(lines)
+    return Sheet(list(names), columns, len(lines), places(unit, lines), notes, decimal, doubtful)

@@ -26,6 +26,7 @@ class Layout:
     # How many records come before the data.
     start: int
     notes: tuple[str, ...]
+    has_words: bool
 
 
 def filled(row: Sequence[str]) -> int:
@@ -56,6 +57,7 @@ def find_layout(head: Sequence[Record]) -> Layout:
         first if has_header else None,
         indexes[top] + has_header,
         tuple(notes),
+        not all(is_gap(cell) or is_number(cell) for row in below[:3] for cell in row),
     )
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from certlearn.errors import InputError
 from certlearn.tables.layout import Layout, Record, filled
@@ -59,6 +59,12 @@ class Sieve:
             listed = ", ".join(map(str, lines[:5]))
             more = f" and {len(lines) - 5:,} more" if len(lines) > 5 else ""
             yield f"Skipped {what} on {self.unit}{'s' * (len(lines) > 1)} {listed}{more}."
+
+    def doubtful_row(self, lines: Sequence[int]) -> str | None:
+        """The first row of separators alone that stands amid the data."""
+        empty = self.skipped.get("the empty row", [])
+        amid = (line for line in empty if lines and line < lines[-1])
+        return next((f"{self.unit} {line}" for line in amid), None)
 
     def _consider(self, line: int, row: list[str]) -> Iterator[Record]:
         if not filled(row):

@@ -11,6 +11,7 @@ from certlearn.tables.cells import Sheet, spell
 from certlearn.tables.files import MOST_BYTES, read_bytes
 from certlearn.tables.grids import read_grid
 from certlearn.tables.layout import HEAD_ROWS, find_layout
+from certlearn.tables.numerals import decimal_marks
 from certlearn.tables.table import chosen, shown
 
 
@@ -36,9 +37,17 @@ def read_workbook(path: Path, only: Iterable[str] | None) -> Sheet:
         raise InputError(
             f"it is not a readable workbook ({error}). If it is a ZIP archive, unpack it."
         ) from None
-    records = [(number, list(map(spell, row))) for number, row in enumerate(rows, start=1)]
+    # Numbers may have been typed as text; the real ones are then spelled to match.
+    typed = (cell for row in rows[:HEAD_ROWS] for cell in row if isinstance(cell, str))
+    decimal = "," if decimal_marks(typed) == {","} else "."
+    spelled = spell if decimal == "." else _with_decimal_comma
+    records = [(number, list(map(spelled, row))) for number, row in enumerate(rows, start=1)]
     layout = find_layout(records[:HEAD_ROWS])
-    result = read_grid(records, layout, chosen(layout.positions, only, "it"), "row", ".")
+    result = read_grid(records, layout, chosen(layout.positions, only, "it"), "row", decimal)
     if sum(other.height > 0 for other in sheets) > 1:
         return replace(result, notes=(f"Read only the sheet {shown(sheet.name)}.", *result.notes))
     return result
+
+
+def _with_decimal_comma(value: object) -> str:
+    return spell(value).replace(".", ",") if isinstance(value, float) else spell(value)
