@@ -118,7 +118,8 @@ def _csv_source(file: str, dialect: Dialect, is_packed: bool) -> str:
         f"read_csv({file}, columns = {{{columns}}}, auto_detect = false, header = false, "
         f"skip = {dialect.layout.start}, delim = {literal(dialect.separator)}, "
         """quote = '"', escape = '"', strict_mode = true, hive_partitioning = false, """
-        f"compression = '{'gzip' if is_packed else 'none'}')"
+        # Smaller than the default, so that a file of a few megabytes is shared among the cores.
+        f"buffer_size = {2**22}, compression = '{'gzip' if is_packed else 'none'}')"
     )
 
 
