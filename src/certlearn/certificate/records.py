@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 import msgspec
 
@@ -11,10 +11,16 @@ from certlearn.certificate.files import write_atomically
 from certlearn.certificate.requirements import Finding, Verdict
 from certlearn.errors import InputError
 from certlearn.evidence import Case, Count, Evidence, Record, Side, Unit, Unmatched
+from certlearn.tables import fingerprint
 
 FORMAT_VERSION = 1
 _MOST_BYTES = 256 * 2**20
 _NUMBER_LIST = re.compile(r"\[\n[-+\d.,e\snul]+\]")
+_CHOICES = {
+    "missing": ("error", "worst"),
+    "case": (None, *get_args(Case)),
+    "unmatched": get_args(Unmatched),
+}
 
 
 class Claim(Record, frozen=True, kw_only=True):
@@ -51,6 +57,12 @@ class Settings(Record, frozen=True):
     missing: Literal["error", "worst"] = "error"
     case: Case | None = None
     unmatched: Unmatched = "refuse"
+    labelled_only: bool = False
+
+    def __post_init__(self) -> None:
+        for option, choices in _CHOICES.items():
+            if (given := getattr(self, option)) not in choices:
+                raise InputError(f"{option} must be one of {choices}, not {given!r}.")
 
 
 class DataRecord(Record, frozen=True):
@@ -61,6 +73,13 @@ class DataRecord(Record, frozen=True):
     hashed: Literal["file", "cells"]
     sha256: str
     settings: Settings
+
+    @classmethod
+    def of(cls, source: Any, name: str | None, rows: int, settings: Settings) -> Self:
+        hashed, sha256 = fingerprint(source)
+        # A file's name may hold bytes that are not text, which JSON cannot store.
+        name = name and name.encode(errors="replace").decode()
+        return cls(name, rows, "file" if hashed == "file" else "cells", sha256, settings)
 
 
 class Split(Record, frozen=True):

@@ -33,10 +33,10 @@ class Request:
                 f"The confidence must be at least 0.5 and below 1, not {confidence!r}. "
                 "Write 95% as 0.95."
             )
-        metrics = tuple(dict.fromkeys(map(metric_named, _several(metric))))
+        metrics = tuple(dict.fromkeys(map(metric_named, several(metric))))
         if not metrics:
             raise InputError("Name at least one metric, such as 'error'.")
-        requirements = tuple(dict.fromkeys(map(Requirement.parse, _several(require))))
+        requirements = tuple(dict.fromkeys(map(Requirement.parse, several(require))))
         return cls(metrics, requirements, float(confidence), two_sided)
 
     def sides(self) -> dict[Metric, set[Side]]:
@@ -57,7 +57,7 @@ def share_of_delta(confidence: float, statements: int) -> float:
     return delta_of(confidence) / max(statements, 1)
 
 
-def _several(given: str | Iterable[str] | None) -> Iterable[str]:
+def several(given: str | Iterable[str] | None) -> Iterable[str]:
     if given is None:
         return ()
     return given if isinstance(given, Iterable) and not isinstance(given, str) else (given,)

@@ -9,7 +9,10 @@ from certlearn.report.text import printable
 
 # Each is the function `command` in the module of that name, imported only when it is run.
 _COMMANDS = {
-    "certify": "Bound a model's error from its saved predictions.",
+    "demo": "See the main job on a real table.",
+    "fit": "Choose, fit and certify a model on a labelled table.",
+    "predict": "Predict new rows with a fitted model.",
+    "certify": "Bound a model's error from its predictions, or on new rows.",
     "verify": "Check a certificate, and the table behind it.",
 }
 _BAD_INPUT, _INTERRUPTED = 2, 130

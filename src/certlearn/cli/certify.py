@@ -8,17 +8,10 @@ from certlearn.cli.output import conclude
 
 @click.command("certify")
 @click.argument("table")
-@click.option("--label", metavar="COL", required=True, help="The column of true labels.")
-@click.option(
-    "--prediction", metavar="COL", required=True, multiple=True, help="The column of predictions."
-)
-@click.option(
-    "--metric",
-    metavar="NAME",
-    multiple=True,
-    default=["error"],
-    help="error (the default) or accuracy.",
-)
+@click.option("--label", metavar="COL", help="The column of true labels.")
+@click.option("--prediction", metavar="COL", multiple=True, help="The column of predictions.")
+@click.option("--model", metavar="DIR", help="Predict with the model that `fit` wrote to DIR.")
+@options.metric
 @options.require
 @options.confidence
 @options.two_sided
@@ -30,6 +23,7 @@ from certlearn.cli.output import conclude
     show_default=True,
     help="Stop at a missing label or prediction, or count it against each claim.",
 )
+@options.labelled_only
 @options.case
 @click.option(
     "--unmatched",
@@ -41,13 +35,24 @@ from certlearn.cli.output import conclude
 @options.as_json
 @click.option("--out", metavar="FILE.json", help="Write the certificate to this file.")
 @options.report
-def command(table: str, prediction: tuple[str, ...], as_json: bool, **settings: Any) -> None:
+def command(
+    table: str, prediction: tuple[str, ...], model: str | None, as_json: bool, **settings: Any
+) -> None:
     """Bound a model's error on new data from its predictions on a labelled TABLE.
 
     The rows must not have been used to train, tune or choose the model.
     """
+    if len(prediction) + (model is not None) != 1:
+        raise click.UsageError("Give one --prediction column, or --model.")
+    if model is not None:
+        from certlearn.workflows.stored_models import certify_model
+
+        conclude(certify_model(model, table, **settings), as_json=as_json)
     from certlearn.workflows.certify import certify_table
 
-    if len(prediction) > 1:
-        raise click.UsageError("Give one --prediction column.")
+    if settings["label"] is None:
+        raise click.UsageError("Missing option '--label'.")
+    if settings.pop("labelled_only"):
+        raise click.UsageError("--labelled-only goes with --model.")
+    settings["metric"] = settings["metric"] or "error"
     conclude(certify_table(table, prediction=prediction[0], **settings), as_json=as_json)

@@ -28,3 +28,12 @@ case = click.option(
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result alone, as JSON.")
 report = click.option("--report", metavar="FILE.html", help="Write a report to this file.")
+metric = click.option(
+    "--metric",
+    metavar="NAME",
+    multiple=True,
+    help="What to claim, such as error (the default for classes) or accuracy. Repeats.",
+)
+labelled_only = click.option(
+    "--labelled-only", is_flag=True, help="Leave out rows without a label, and say so in the claim."
+)

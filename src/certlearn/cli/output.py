@@ -2,6 +2,8 @@
 
 import os
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, NoReturn
 
 import click
@@ -10,11 +12,11 @@ if TYPE_CHECKING:
     from certlearn.certificate import Certificate
 
 
-def emit(text: str, *, as_json: bool = False) -> None:
+def emit(text: str, *, utf8: bool = False) -> None:
     """Print the result. A reader that leaves early, as `head` does, changes no exit status."""
     if sys.stdout is None:
         return
-    encoding = "utf-8" if as_json else sys.stdout.encoding
+    encoding = "utf-8" if utf8 else sys.stdout.encoding
     try:
         click.echo(text.encode(encoding, "backslashreplace"), nl=False)
     except OSError as error:
@@ -24,10 +26,25 @@ def emit(text: str, *, as_json: bool = False) -> None:
             raise
 
 
+@contextmanager
+def progress_line() -> Iterator[Callable[[str], None]]:
+    """Show each stage on a terminal, and nothing elsewhere."""
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn(), TimeElapsedColumn(), TextColumn("{task.description}")
+    console = Console(stderr=True)
+    with Progress(
+        *columns, console=console, transient=True, disable=not sys.stderr.isatty()
+    ) as line:
+        task = line.add_task("Starting")
+        yield lambda stage: line.update(task, description=stage)
+
+
 def conclude(certificate: "Certificate", *, as_json: bool, epilogue: str = "") -> NoReturn:
     """Print a certificate, and exit with 1 unless every requirement is certified."""
     if as_json:
-        emit(certificate.to_json(), as_json=True)
+        emit(certificate.to_json(), utf8=True)
     else:
         from certlearn.report.terminal import certificate_text
 

@@ -71,13 +71,16 @@ def interval_evidence(
     groups: ArrayLike | None = None,
     unit: Unit = "rows",
 ) -> Evidence:
-    """Evidence on the share of rows whose target is `inside` their prediction interval."""
-    hits = np.asarray(inside, bool)
+    """Evidence on the share of rows whose target is `inside` their prediction interval.
+
+    NaN marks a row whose target is missing.
+    """
+    hits = np.asarray(inside, float)
     weights = _weights(counts, len(hits))
     if groups is None:
-        tally = Successes(int(weights[hits].sum()), int(weights.sum()))
+        tally = Successes(*(int(weights[rows].sum()) for rows in (hits == 1, ..., np.isnan(hits))))
         return Evidence(candidate, "interval", unit, tally)
-    return Evidence(candidate, "interval", "groups", _values(hits * 1.0, 1.0, weights, groups))
+    return Evidence(candidate, "interval", "groups", _values(hits, 1.0, weights, groups))
 
 
 def _weights(counts: ArrayLike | None, rows: int) -> NDArray[np.int64]:

@@ -1,6 +1,7 @@
 """Deciding which labels and predictions are the same class."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Literal
@@ -10,7 +11,8 @@ from numpy.typing import NDArray
 
 from certlearn.errors import InputError
 from certlearn.evidence.tallies import Confusion
-from certlearn.tables import Texts, label_key
+from certlearn.tables import Numbers, Texts, column_of, label_key
+from certlearn.tables.kinds import is_gap
 
 Case = Literal["ignore", "keep"]
 Codes = NDArray[np.intp]
@@ -49,6 +51,20 @@ def match(
         for column, column_keys in zip(columns, keys, strict=True)
     ]
     return tuple(names[key] for key in order), codes
+
+
+def are_numbered(column: Texts) -> bool:
+    levels = column_of(list(column.levels))
+    return isinstance(levels, Numbers) and int(np.isfinite(levels.values).sum()) >= 2
+
+
+def as_numbered(column: Texts, decimal: str | None) -> Texts:
+    """Among numbered classes, `-` and `null` are missing values, and `1,0` may be 1."""
+    levels = column.levels
+    if decimal == ",":
+        levels = tuple(re.sub(r"^(-?\d+),00?$", r"\1.0", level) for level in levels)
+    is_kept = np.array([*(not is_gap(level) for level in levels), False])
+    return Texts(np.where(is_kept[column.codes], column.codes, np.int32(-1)), levels)
 
 
 def refuse_other_coding(confusion: Confusion) -> None:

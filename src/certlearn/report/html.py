@@ -6,7 +6,8 @@ import jinja2
 from markupsafe import Markup
 
 from certlearn.certificate import Certificate
-from certlearn.report import numbers, wording
+from certlearn.models.summary import Summary
+from certlearn.report import numbers, runs, wording
 from certlearn.report.confusion import Matrix
 from certlearn.report.text import printable
 
@@ -22,6 +23,15 @@ def report_html(certificate: Certificate, template: str = "report.html", **conte
         claim_figure=claim_figure,
         matrix=Matrix.of(confusion) if confusion else None,
         **context,
+    )
+
+
+def run_html(certificate: Certificate, summary: Summary) -> str:
+    """The page for a fitted model."""
+    from certlearn.report.plots import residual_figure
+
+    return report_html(
+        certificate, "run.html", summary=summary, runs=runs, residual_figure=residual_figure
     )
 
 

@@ -13,6 +13,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from certlearn.certificate import Certificate, Claim
 from certlearn.evidence import METRICS
+from certlearn.models.summary import Summary
 from certlearn.report import wording
 from certlearn.report.numbers import shown
 from certlearn.report.text import printable
@@ -91,3 +92,20 @@ def claim_figure(certificate: Certificate, claim: Claim) -> Markup:
         if metric.is_share:
             axes.xaxis.set_major_formatter(PercentFormatter(1))
         return svg(figure, ". ".join([headline, *(label for label, _, _ in marks)]) + ".")
+
+
+def residual_figure(summary: Summary) -> Markup:
+    residuals, cap = summary.residuals, summary.cap
+    assert residuals is not None
+    assert cap is not None
+    with new_figure(2.8) as figure:
+        axes = figure.subplots()
+        axes.plot(
+            residuals.predictions, residuals.errors, ".", color=ACCENT, alpha=0.5, markersize=4
+        )
+        axes.axhline(0, color=INK, linewidth=1)
+        for level in (-cap, cap):
+            axes.axhline(level, color=GREY, linewidth=1, linestyle="--")
+        axes.set(xlabel="Predicted", ylabel="True value minus predicted")
+        axes.locator_params(nbins=5)
+        return svg(figure, "Each certifying row's error against its prediction.")

@@ -2,13 +2,15 @@
 
 import io
 import sys
+from pathlib import Path
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from certlearn.certificate import Certificate
-from certlearn.report import wording
+from certlearn.models.summary import Summary
+from certlearn.report import runs, wording
 from certlearn.report.numbers import shown
 from certlearn.report.text import printable
 
@@ -42,6 +44,17 @@ def certificate_text(certificate: Certificate) -> str:
         )
     )
     return output.getvalue()
+
+
+def run_text(summary: Summary, folder: Path) -> str:
+    """What `fit` made, and where it is."""
+    lines = [
+        runs.model_sentence(summary),
+        runs.baseline_sentence(summary),
+        *(f"Left out {names}: {reason}." for reason, names in runs.left_out(summary).items()),
+        f"Report: {folder / 'report.html'}",
+    ]
+    return "".join(f"\n{printable(line)}" for line in lines if line) + "\n"
 
 
 def _claims_table(certificate: Certificate) -> Table:

@@ -5,7 +5,6 @@ from typing import Any, Literal
 
 from certlearn.certificate import Certificate, DataRecord, Request, Settings, issue
 from certlearn.evidence import Case, Unmatched
-from certlearn.tables import fingerprint
 from certlearn.workflows.outputs import PathLike, check_outputs, write_outputs
 from certlearn.workflows.predictions import tally_predictions
 
@@ -76,14 +75,7 @@ def certify_table(
     tallied = tally_predictions(
         table, Settings(label, (prediction,), group, missing, case, unmatched)
     )
-    data = data_record(table, tallied.name, tallied.rows, tallied.settings)
+    data = DataRecord.of(table, tallied.name, tallied.rows, tallied.settings)
     certificate = issue(tallied.tallies, request, data=data, notes=tallied.notes)
     write_outputs(certificate, out, report)
     return certificate
-
-
-def data_record(table: Any, name: str | None, rows: int, settings: Settings) -> DataRecord:
-    hashed, sha256 = fingerprint(table)
-    # A file's name may hold bytes that are not text, which JSON cannot store.
-    name = name and name.encode(errors="replace").decode()
-    return DataRecord(name, rows, "file" if hashed == "file" else "cells", sha256, settings)

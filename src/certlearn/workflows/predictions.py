@@ -1,8 +1,7 @@
 """Counting a table of labels and predictions."""
 
-import re
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -10,15 +9,9 @@ from numpy.typing import NDArray
 
 from certlearn.certificate import Settings
 from certlearn.errors import InputError
-from certlearn.evidence import Case, Evidence, Unmatched, classification_evidence, match
-from certlearn.tables import Counted, Numbers, Texts, column_of, count_rows, find_name
-from certlearn.tables.kinds import is_gap
-
-_CHOICES = {
-    "missing": ("error", "worst"),
-    "case": (None, *get_args(Case)),
-    "unmatched": get_args(Unmatched),
-}
+from certlearn.evidence import Evidence, classification_evidence, match
+from certlearn.evidence.labels import are_numbered, as_numbered
+from certlearn.tables import Counted, Texts, count_rows, find_name
 
 
 @dataclass(frozen=True)
@@ -33,9 +26,6 @@ class Tallied:
 
 
 def tally_predictions(source: Any, settings: Settings) -> Tallied:
-    for option, choices in _CHOICES.items():
-        if (given := getattr(settings, option)) not in choices:
-            raise InputError(f"{option} must be one of {choices}, not {given!r}.")
     grouping = () if settings.group is None else (settings.group,)
     counted = count_rows(source, [settings.label, *settings.predictions, *grouping])
     table, rows = counted.table, int(counted.counts.sum())
@@ -46,8 +36,8 @@ def tally_predictions(source: Any, settings: Settings) -> Tallied:
     if label in predictions:
         raise InputError(f"The labels and the predictions are the same column, {label!r}.")
 
-    if _are_numbers(columns[label]):
-        columns |= {n: _numbered(columns[n], table.decimal) for n in (label, *predictions)}
+    if are_numbered(columns[label]):
+        columns |= {n: as_numbered(columns[n], table.decimal) for n in (label, *predictions)}
 
     notes = list(table.notes)
     for name in (label, *predictions):
@@ -87,20 +77,6 @@ def tally_predictions(source: Any, settings: Settings) -> Tallied:
         settings, label=label, predictions=tuple(predictions), group=group
     )
     return Tallied(table.name, rows, found, tallies, notes)
-
-
-def _are_numbers(column: Texts) -> bool:
-    levels = column_of(list(column.levels))
-    return isinstance(levels, Numbers) and int(np.isfinite(levels.values).sum()) >= 2
-
-
-def _numbered(column: Texts, decimal: str | None) -> Texts:
-    """Among numbered classes, `-` and `null` are missing values, and `1,0` may be 1."""
-    levels = column.levels
-    if decimal == ",":
-        levels = tuple(re.sub(r"^(-?\d+),00?$", r"\1.0", level) for level in levels)
-    is_kept = np.array([*(not is_gap(level) for level in levels), False])
-    return Texts(np.where(is_kept[column.codes], column.codes, np.int32(-1)), levels)
 
 
 def _missing(counted: Counted, column: str, gaps: NDArray[np.bool_]) -> str:

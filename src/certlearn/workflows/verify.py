@@ -1,25 +1,32 @@
 """Checking a certificate, and the table behind it."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any, Literal
 
 from certlearn.certificate import (
     Certificate,
     DataRecord,
     MalformedCertificateError,
+    ModelRecord,
     audit,
     recount_problems,
 )
 from certlearn.errors import InputError
+from certlearn.evidence import Evidence
 from certlearn.report.text import printable
 from certlearn.tables import fingerprint
 from certlearn.workflows.outputs import PathLike
 from certlearn.workflows.predictions import tally_predictions
 
 # Each check yields sentences, with the list of a Verification in which each belongs.
-Checks = Iterator[tuple[Literal["problems", "checked", "unchecked"], str]]
+Kind = Literal["problems", "checked", "unchecked"]
+Checks = Iterator[tuple[Kind, str]]
+# Gives the tallies afresh, and the table's number of rows.
+Count = Callable[[], tuple[list[Evidence], int]]
 
 
 @dataclass(frozen=True)
@@ -46,14 +53,21 @@ class Verification:
         return json.dumps({"ok": self.ok, **asdict(self)}, indent=2) + "\n"
 
 
-def verify(certificate: Certificate | PathLike, table: Any = None) -> Verification:
-    """Recompute a certificate from its tallies and, given its table, count the rows again."""
+def verify(
+    certificate: Certificate | PathLike, table: Any = None, *, model: Any = None
+) -> Verification:
+    """Recompute a certificate from its tallies and, given its table, count the rows again.
+
+    `model` is the run or folder that a model's certificate is about; by default, the file's own.
+    """
     if not isinstance(certificate, Certificate):
+        if model is None and any(Path(certificate).parent.glob("model.*")):
+            model = Path(certificate).parent
         try:
             certificate = Certificate.load(certificate)
         except MalformedCertificateError as error:
             return Verification(problems=(str(error),))
-    results = list(_checks(certificate, table))
+    results = list(_checks(certificate, table, model))
     return Verification(
         *(
             tuple(sentence for kind, sentence in results if kind == wanted)
@@ -62,7 +76,7 @@ def verify(certificate: Certificate | PathLike, table: Any = None) -> Verificati
     )
 
 
-def _checks(certificate: Certificate, table: Any) -> Checks:
+def _checks(certificate: Certificate, table: Any, model: Any) -> Checks:
     yield from _outcome(
         audit(certificate),
         "Every claim and verdict follows from the stored tallies, at the stated confidence.",
@@ -75,9 +89,10 @@ def _checks(certificate: Certificate, table: Any) -> Checks:
     else:
         yield from _hash_checks(data, table)
         if certificate.model is None:
-            yield from _recount_checks(certificate, data, table)
+            count = partial(_counted, table, data)
+            yield from _recount_checks(certificate, data, count, "Counting the table")
     if certificate.model is not None:
-        yield from _model_checks(certificate, table)
+        yield from _model_checks(certificate, certificate.model, model, table)
     yield "unchecked", "The assumptions and notes, which no file can prove."
 
 
@@ -93,20 +108,52 @@ def _hash_checks(data: DataRecord, table: Any) -> Checks:
         yield "problems", f"The table was changed, or is another one: {change}."
 
 
-def _recount_checks(certificate: Certificate, data: DataRecord, table: Any) -> Checks:
+def _recount_checks(certificate: Certificate, data: DataRecord, count: Count, done: str) -> Checks:
     try:
-        fresh = tally_predictions(table, data.settings)
+        tallies, rows = count()
     except InputError as error:
         problems = [f"The table cannot be counted as the certificate says. {error}"]
     else:
-        problems = recount_problems(certificate.tallies, fresh.tallies)
-        if fresh.rows != data.rows:
-            problems.append(f"The table has {fresh.rows:,} rows, not {data.rows:,}.")
-    yield from _outcome(problems, "Counting the table again gives the stored tallies.")
+        problems = recount_problems(certificate.tallies, tallies)
+        if rows != data.rows:
+            problems.append(f"The table has {rows:,} rows, not {data.rows:,}.")
+    yield from _outcome(problems, f"{done} again gives the stored tallies.")
 
 
-def _model_checks(certificate: Certificate, table: Any) -> Checks:
-    yield "unchecked", "The model's hash, and that its predictions give the stored tallies."
+def _counted(table: Any, data: DataRecord) -> tuple[list[Evidence], int]:
+    fresh = tally_predictions(table, data.settings)
+    return fresh.tallies, fresh.rows
+
+
+def _model_checks(certificate: Certificate, record: ModelRecord, model: Any, table: Any) -> Checks:
+    if model is None:
+        # Without the model, a table says nothing about the tallies.
+        kind: Kind = "unchecked" if table is None else "problems"
+        yield kind, "The model was not found. Give its folder with --model (model=...)."
+        return
+    # These load Numba, which a certificate of saved predictions never needs.
+    from certlearn.models.run import Run
+    from certlearn.models.storage import StoredModel, model_sha256
+    from certlearn.workflows.folders import read_model_files
+    from certlearn.workflows.stored_models import recount
+
+    try:
+        files = model.files if isinstance(model, Run) else read_model_files(model)
+    except InputError as error:
+        yield "problems", f"The model cannot be read: {error}"
+        return
+    if (sha256 := model_sha256(files)) != record.sha256:
+        change = f"its SHA-256 is {sha256}, and the certificate's is {record.sha256}"
+        yield "problems", f"The model was changed, or is another one: {change}."
+        return
+    stored, data = StoredModel.from_files(files), certificate.data
+    if record.split not in (None, stored.provenance.split):
+        yield "problems", "The certificate's split is not the one that the model was fitted with."
+        return
+    yield "checked", "The model has the stored hash."
+    if table is not None and data is not None:
+        count = partial(recount, certificate, stored, table, data.settings)
+        yield from _recount_checks(certificate, data, count, "Predicting the certifying rows")
 
 
 def _outcome(problems: list[str], success: str) -> Checks:

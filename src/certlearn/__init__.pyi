@@ -1,0 +1,19 @@
+# The public names, for type checkers and for the lazy loader alike.
+from .certificate import Certificate as Certificate
+from .certificate import Claim as Claim
+from .errors import InputError as InputError
+from .learn.estimators import CertifiedClassifier as CertifiedClassifier
+from .learn.estimators import CertifiedRegressor as CertifiedRegressor
+from .models.run import Predictions as Predictions
+from .models.run import Run as Run
+from .workflows.certify import certify as certify
+from .workflows.certify import certify_table as certify_table
+from .workflows.demo import demo as demo
+from .workflows.fit import fit as fit
+from .workflows.folders import load as load
+from .workflows.folders import save as save
+from .workflows.outputs import save_report as save_report
+from .workflows.predict import predict as predict
+from .workflows.stored_models import certify_model as certify_model
+from .workflows.verify import Verification as Verification
+from .workflows.verify import verify as verify

@@ -1,0 +1,67 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from certlearn.cli import options
+from certlearn.cli.output import conclude, progress_line
+
+
+@click.command("fit")
+@click.argument("table")
+@click.option("--target", metavar="COL", required=True, help="The column to predict.")
+@click.option(
+    "--out", metavar="DIR", required=True, help="The folder for the model, certificate and report."
+)
+@click.option("--test", metavar="FILE", help="Certify on this table; train on all of TABLE.")
+@click.option(
+    "--task",
+    type=click.Choice(["classification", "regression"], case_sensitive=False),
+    help="What the target is. By default its values decide.",
+)
+@options.group
+@click.option("--time", metavar="COL", help="The column that orders the rows in time.")
+@click.option("--drop", metavar="COL", multiple=True, help="Leave this column out. Repeats.")
+@click.option(
+    "--keep",
+    metavar="COL",
+    multiple=True,
+    help="Use this column even if it looks like an id or a leak. Repeats.",
+)
+@options.labelled_only
+@options.case
+@options.metric
+@options.require
+@options.confidence
+@options.two_sided
+@click.option(
+    "--model",
+    type=click.Choice(["auto", "linear", "kernel", "forest", "boosted"], case_sensitive=False),
+    default="auto",
+    show_default=True,
+    help="The family of models to choose from.",
+)
+@click.option(
+    "--holdout",
+    type=float,
+    metavar="SHARE",
+    help="The share of rows to certify on. By default, the best one.",
+)
+@click.option(
+    "--cap",
+    type=float,
+    help="Cap a regression's absolute errors here. By default, training decides.",
+)
+@click.option("--seed", type=int, default=0, show_default=True, help="Decides the split.")
+@options.as_json
+def command(table: str, out: str, as_json: bool, **settings: Any) -> None:
+    """Choose, fit and certify a model that predicts one column of TABLE from the others.
+
+    Keep the first result: trying seeds or options until the bound looks good voids it.
+    """
+    with progress_line() as progress:
+        from certlearn.report.terminal import run_text
+        from certlearn.workflows.fit import fit
+
+        run = fit(table, out=out, progress=progress, **settings)
+    conclude(run.certificate, as_json=as_json, epilogue=run_text(run.summary, Path(out)))

@@ -1,0 +1,31 @@
+import io
+import sys
+
+import click
+
+from certlearn.cli.output import emit
+from certlearn.report.text import printable
+
+
+@click.command("predict")
+@click.argument("folder", metavar="DIR")
+@click.argument("table")
+@click.option("--out", metavar="FILE", help="Write the CSV here instead of to standard output.")
+def command(folder: str, table: str, out: str | None) -> None:
+    """Predict each row of TABLE, in order, with the model that `fit` wrote to DIR.
+
+    The CSV has `prediction`, then each class's probability or the interval's `lower` and `upper`.
+    """
+    from certlearn.tables import write_csv
+    from certlearn.workflows.predict import predict
+
+    predictions = predict(folder, table, out)
+    for note in predictions.notes:
+        click.echo(printable(note), err=True)
+    if out is None:
+        text = io.StringIO()
+        write_csv(predictions.columns(), text)
+        lines = text.getvalue()
+        if sys.stdout.isatty():
+            lines = "\n".join(map(printable, lines.split("\n")))
+        emit(lines, utf8=True)

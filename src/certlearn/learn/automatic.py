@@ -1,0 +1,132 @@
+"""The automatic fit: grow the training prefix while that is expected to lower the bound."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from certlearn.errors import InputError
+from certlearn.learn.candidates import CANDIDATES, FAMILIES
+from certlearn.learn.choice import Choice
+from certlearn.learn.folds import validated
+from certlearn.learn.forecasting import find_times, forecast
+from certlearn.learn.holdout import best_training_size, size_for_share
+from certlearn.learn.importance import importance
+from certlearn.learn.problem import Learner
+from certlearn.learn.sample import Sample
+from certlearn.learn.training import Training
+from certlearn.models.model import Model
+from certlearn.models.outputs import Quantity
+from certlearn.models.summary import Forecast, Tried
+
+Progress = Callable[[str], None]
+
+_LEAST_SHARE = 0.3
+# All candidates are tried on at most this many rows; only the survivors go on to more.
+_SCREENING_ROWS = 2000
+# A plan is trusted only this far beyond the rows that it was made from.
+_MOST_GROWTH = 2.0
+# The bound is flat around the best size, so a plan this near is not worth another round.
+_NEAR_ENOUGH = 1.1
+
+
+@dataclass(frozen=True)
+class Learned:
+    model: Model
+    training: Training
+    tried: tuple[Tried, ...]
+    importance: dict[str, float]
+    forecast: Forecast | None
+
+    @property
+    def n_units(self) -> int:
+        return int(self.training.units[-1]) + 1
+
+
+def learn(
+    sample: Sample,
+    *,
+    delta: float,
+    seed: int,
+    family: str = "auto",
+    holdout: float | None = None,
+    cap: float | None = None,
+    progress: Progress = lambda _: None,
+) -> Learned:
+    """Fit a model to a prefix of the sample. `holdout` fixes the share that is left unread."""
+    if family not in ("auto", *FAMILIES):
+        raise InputError(f"The model must be one of auto, {', '.join(FAMILIES)}, not {family!r}.")
+    timed = find_times(sample)
+    n = sample.n_units
+    fixed = None if holdout is None else size_for_share(holdout, n)
+    least = fixed or max(math.ceil(_LEAST_SHARE * n), min(n // 2, 24))
+    size = min(least, max(int(sample.units[:_SCREENING_ROWS][-1]) + 1, 24))
+    first_steps = {c: 0 for c in CANDIDATES if family in ("auto", c.family)}
+    tried: dict[Learner, Tried] = {}
+    # One thread for each task, so that no sum depends on the number of cores.
+    with threadpool_limits(1):
+        settled = False
+        while True:
+            training = Training.of(sample, size)
+            progress(f"Trying {len(first_steps)} models on {len(training.raw):,} rows")
+            choice = Choice.among(first_steps, training, seed, cap)
+            tried = {
+                c: Tried(t.family, t.name, t.setting, t.rows, t.loss, 0.0) for c, t in tried.items()
+            }
+            tried.update(_tried(choice))
+            if settled or size == fixed:
+                break
+            progress("Deciding how many rows to hold out")
+            wanted = fixed or _wanted_size(choice, max(size, least), n, delta)
+            if size >= least and wanted <= _NEAR_ENOUGH * size:
+                break
+            reach = max(int(_MOST_GROWTH * size), least)
+            settled = wanted <= reach and size >= least and len(training.raw) > _SCREENING_ROWS / 2
+            size, first_steps = min(wanted, reach), choice.survivors()
+        progress(f"Fitting the chosen model on {len(training.raw):,} rows")
+        model = _final_model(choice)
+        progress("Measuring which columns matter")
+        ahead = timed and forecast(timed[0], timed[1][: len(training.raw)], choice.future_loss)
+        ranked = sorted(tried.values(), key=lambda t: (-t.rows, -t.weight, t.loss))
+        return Learned(model, training, tuple(ranked), importance(choice), ahead)
+
+
+def _wanted_size(choice: Choice, least: int, n_units: int, delta: float) -> int:
+    classes = choice.training.classes
+    if classes is not None and len(classes.labels) == 1:
+        # The table has another class, so no mistakes so far say nothing about the model.
+        return max(least, int(0.8 * n_units))
+    return best_training_size(choice.curve(), least, n_units, delta)
+
+
+def _tried(choice: Choice) -> dict[Learner, Tried]:
+    rows = validated(choice.folds)
+    return {
+        trial.learner: Tried(
+            trial.learner.family,
+            trial.learner.name,
+            trial.setting,
+            len(choice.training.raw),
+            choice.loss(trial.outputs, rows),
+            choice.weights.get(trial, 0.0),
+        )
+        for trial in choice.trials
+        if np.isfinite(trial.loss)
+    }
+
+
+def _final_model(choice: Choice) -> Model:
+    training = choice.training
+    [members] = choice.refit(np.arange(len(training.raw)))
+    output = training.classes
+    if output is None:
+        assert choice.tolerances is not None
+        return Model(
+            training.columns,
+            training.scaling,
+            tuple(members),
+            Quantity(training.centre, training.scale, choice.tolerances),
+        )
+    return Model(training.columns, training.scaling, tuple(members), output)

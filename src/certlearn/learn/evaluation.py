@@ -1,0 +1,99 @@
+"""Tally a model's predictions on the rows that certify it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from certlearn.certificate import Settings
+from certlearn.evidence import (
+    Evidence,
+    Unit,
+    absolute_error_evidence,
+    classification_evidence,
+    interval_evidence,
+)
+from certlearn.learn.sample import groups_of
+from certlearn.learn.targets import Target, read_target, task_of
+from certlearn.models.arrays import Floats
+from certlearn.models.model import Model
+from certlearn.models.outputs import Classes, Tolerances
+from certlearn.models.summary import Residuals
+from certlearn.tables import Table, Texts
+from certlearn.tables.columns import Rows
+
+CANDIDATE = "model"
+_POINTS_TO_DRAW = 600
+
+
+def default_metrics(classify: bool) -> tuple[str, ...]:
+    return ("error",) if classify else ("capped_absolute_error", "interval_coverage")
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Labels and predictions, row for row. Only a regression has `tolerances`."""
+
+    target: Target
+    predictions: Texts | Floats
+    tolerances: Tolerances | None
+    groups: Rows | None
+    unit: Unit
+
+    @classmethod
+    def of(cls, model: Model, table: Table, rows: Rows, settings: Settings, unit: Unit) -> Self:
+        output, outputs = model.output, model.outputs(table.take(rows))
+        task = task_of(output)
+        target = read_target(table, table.find(settings.label), task, settings.case).take(rows)
+        groups = None
+        if settings.group is not None:
+            groups = groups_of(table.take(rows), table.find(settings.group), settings.case)
+        if isinstance(output, Classes):
+            predictions = Texts(output.decide(outputs).astype(np.int32), output.labels)
+            return cls(target, predictions, None, groups, unit)
+        return cls(target, output.decide(outputs), output.tolerances, groups, unit)
+
+    def tallies(self, settings: Settings) -> list[Evidence]:
+        target, predictions = self.target, self.predictions
+        if isinstance(target, Texts) and isinstance(predictions, Texts):
+            evidence = classification_evidence(
+                CANDIDATE,
+                target,
+                predictions,
+                groups=self.groups,
+                unit=self.unit,
+                case=settings.case,
+                unmatched=settings.unmatched,
+            )
+            return [evidence]
+        truth, values, tolerances = self._numbers()
+        lower, upper = tolerances.interval(values).T
+        inside = np.where(np.isnan(truth), np.nan, (lower <= truth) & (truth <= upper))
+        return [
+            absolute_error_evidence(
+                CANDIDATE, truth - values, tolerances.cap, groups=self.groups, unit=self.unit
+            ),
+            interval_evidence(CANDIDATE, inside, groups=self.groups, unit=self.unit),
+        ]
+
+    def residuals(self, baseline_guess: float) -> Residuals | None:
+        if self.tolerances is None:
+            return None
+        truth, values, tolerances = self._numbers()
+        errors = truth - values
+        drawn = np.linspace(0, len(errors) - 1, min(len(errors), _POINTS_TO_DRAW)).astype(int)
+        return Residuals(
+            mean_absolute_error=float(np.abs(errors).mean()),
+            share_capped=float(np.mean(np.abs(errors) > tolerances.cap)),
+            mean_interval_width=float(np.diff(tolerances.interval(values)).mean()),
+            baseline_guess=baseline_guess,
+            baseline_loss=float(np.minimum(np.abs(truth - baseline_guess), tolerances.cap).mean()),
+            predictions=tuple(values[drawn].tolist()),
+            errors=tuple(errors[drawn].tolist()),
+        )
+
+    def _numbers(self) -> tuple[Floats, Floats, Tolerances]:
+        assert not isinstance(self.target, Texts)
+        assert not isinstance(self.predictions, Texts)
+        assert self.tolerances is not None
+        return self.target.values, self.predictions, self.tolerances

@@ -1,0 +1,87 @@
+"""Which rows of a new table may certify a stored model."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from certlearn.bounds import binomial_lower, binomial_upper
+from certlearn.certificate import Settings
+from certlearn.errors import InputError
+from certlearn.evidence import Unit
+from certlearn.learn.cells import row_hashes
+from certlearn.learn.copies import find_copies
+from certlearn.learn.sample import copies_note, labelled_rows
+from certlearn.learn.targets import read_target, rows_named, task_of, unlabelled
+from certlearn.models.encoding import read_for
+from certlearn.models.storage import Hashes, Provenance, StoredModel
+from certlearn.tables import Table, fingerprint
+from certlearn.tables.columns import Rows
+from certlearn.tables.table import matches
+
+_FALSE_ALARM = 1e-4
+
+
+@dataclass(frozen=True)
+class FreshRows:
+    table: Table
+    rows: Rows
+    unit: Unit
+    notes: list[str]
+
+
+def fresh_rows(stored: StoredModel, source: Any, settings: Settings) -> FreshRows:
+    """Leave out copies, and the training rows and groups. `verify` must get the same rows again."""
+    model, origin = stored.model, stored.provenance
+    as_text = [name for name in (settings.label, settings.group, origin.group) if name is not None]
+    table = read_for(model.columns, source, as_text)
+    called, label = table.name or "The table", table.find(settings.label)
+    if fingerprint(source)[1] == origin.table_sha256:
+        raise InputError(
+            f"{called} is the table that the model was fitted to. Certify on new rows."
+        )
+    task = task_of(model.output)
+    target = read_target(table, label, task, settings.case)
+    rows, notes = np.arange(table.n_rows), list(table.notes)
+    if settings.missing == "worst":
+        if len(gaps := unlabelled(target)):
+            notes.append(f"Missing labels count against the claims: {rows_named(table, gaps)}.")
+    else:
+        rows, added = labelled_rows(table, label, target, settings.labelled_only)
+        notes += added
+    if not len(rows):
+        raise InputError(f"{called} has no labelled rows to certify on.")
+
+    cells = [column.cells(table) for column in model.columns]
+    hashes = row_hashes(cells, table.n_rows)
+    counted = rows[find_copies([c.take(rows) for c in cells], target.take(rows)).counted]
+    if len(counted) < len(rows):
+        notes.append(copies_note(len(rows) - len(counted)))
+    seen = np.isin(hashes, origin.rare_rows)
+    if origin.group is not None and (names := matches(origin.group, table.columns)):
+        seen |= np.isin(row_hashes([table.columns[names[0]]], table.n_rows), origin.groups)
+    fresh = counted[~seen[counted]]
+    if len(fresh) < len(counted):
+        what = "rows" if origin.group is None else "rows or groups"
+        notes.append(
+            f"Rows that repeat training {what} ({len(counted) - len(fresh):,}) were left out."
+        )
+    if not len(fresh) or _too_familiar(hashes[fresh], origin):
+        raise InputError(
+            f"{called} repeats the model's training rows or groups, far more than new rows would. "
+            "A model does too well on what it was fitted to: certify on new rows only."
+        )
+    unit: Unit = "distinct rows" if len(fresh) < len(rows) else "rows"
+    return FreshRows(table, fresh, unit if settings.group is None else "groups", notes)
+
+
+def _too_familiar(hashes: Hashes, origin: Provenance) -> bool:
+    """Whether more rows match a training row than training rows match each other."""
+    counts = np.unique(origin.other_rows, return_counts=True)[1]
+    n_training = len(origin.other_rows) + len(origin.rare_rows)
+    # Twins come in pairs, so the training rows are worth only half as many draws.
+    natural = binomial_upper(
+        int(counts[counts > 1].sum() + 1) // 2, (n_training + 1) // 2, _FALSE_ALARM
+    )
+    matched = int(np.isin(hashes, origin.other_rows).sum())
+    return binomial_lower(matched, len(hashes), _FALSE_ALARM) > natural

@@ -1,0 +1,75 @@
+"""What every learner is given, and what it gives back."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import ClassVar, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from certlearn.models.arrays import Floats
+from certlearn.models.blend import Scorer
+from certlearn.models.scaling import View
+from certlearn.tables.columns import Rows
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Training rows in one view.
+
+    `targets` has one column for each score: a standardised number, the indicator of the second of
+    two classes, or one indicator for each of more.
+    """
+
+    features: Floats
+    targets: Floats
+    classify: bool
+    # Which features are category codes. Only the raw view has any.
+    categorical: NDArray[np.bool_]
+
+    def take(self, rows: Rows) -> Self:
+        return type(self)(self.features[rows], self.targets[rows], self.classify, self.categorical)
+
+
+@dataclass(frozen=True)
+class Step:
+    """One setting along a learner's path. Its model is built only when asked for."""
+
+    setting: str
+    model: Callable[[], Scorer]
+    # The scores on the validation rows, where the learner has them at less cost than the model.
+    scores: Floats | None = None
+
+
+class Learner(Protocol):
+    family: ClassVar[str]
+    # The factors to try that turn a classifier's scores into logits; None keeps them as they are.
+    sharpness: ClassVar[tuple[float | None, ...]]
+    # How many steps along the path may bring no gain before the search leaves it.
+    patience: ClassVar[int]
+
+    @property
+    def view(self) -> View: ...
+
+    @property
+    def name(self) -> str: ...
+
+    def path(self, problem: Problem, validation: Floats, seed: int) -> Iterator[Step]:
+        """Yield ever more flexible models, each reusing the work done for the one before."""
+
+
+def log_loss(logits: Floats, targets: Floats) -> float:
+    """The summed negative log-likelihood."""
+    if logits.shape[1] == 1:
+        normalisers = np.logaddexp(0, logits)
+    else:
+        top = logits.max(axis=1)
+        normalisers = top + np.log(np.exp(logits - top[:, None]).sum(axis=1))
+    return float(normalisers.sum() - np.vdot(logits, targets))
+
+
+def base_logits(targets: Floats) -> Floats:
+    """The logits of the smoothed class shares; a class without rows gets a finite one."""
+    counts = targets.sum(axis=0) + 0.5
+    others = len(targets) + 1 - counts if len(counts) == 1 else counts.max()
+    return np.log(counts / others)  # type: ignore[no-any-return]

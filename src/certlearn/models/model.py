@@ -1,0 +1,43 @@
+"""A whole model: from a table's columns to predictions."""
+
+import msgspec
+import numpy as np
+from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
+
+from certlearn.models.arrays import Floats
+from certlearn.models.blend import Member, blended
+from certlearn.models.encoding import EncodedColumn, encode
+from certlearn.models.outputs import Classes, Quantity
+from certlearn.models.scaling import Scaling
+from certlearn.tables import Table
+
+_BATCH = 4096
+
+
+class Model(msgspec.Struct, frozen=True):
+    columns: tuple[EncodedColumn, ...]
+    scaling: Scaling
+    members: tuple[Member, ...]
+    output: Classes | Quantity
+
+    def outputs(self, table: Table) -> Floats:
+        """What `output` turns into classes, probabilities or numbers."""
+        raw = encode(self.columns, table)
+        batches = [raw[start : start + _BATCH] for start in range(0, len(raw) or 1, _BATCH)]
+        arguments = self.members, self.scaling
+        if len(batches) == 1:
+            return blended(*arguments, raw, self.output.n_outputs)
+        with threadpool_limits(1):
+            return np.vstack(
+                Parallel(n_jobs=-1, prefer="threads")(
+                    delayed(blended)(*arguments, batch, self.output.n_outputs) for batch in batches
+                )
+            )
+
+    def check(self) -> None:
+        """Raise ValueError unless every array fits the others."""
+        self.output.check()
+        self.scaling.check(sum(column.width for column in self.columns))
+        for member in self.members:
+            member.scorer.check(self.scaling.width(member.view), self.output.n_outputs)

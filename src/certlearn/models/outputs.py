@@ -1,0 +1,59 @@
+"""What a model's outputs mean: class probabilities, or a number with an interval."""
+
+import msgspec
+import numpy as np
+
+from certlearn.models.arrays import Floats, check_floats
+from certlearn.tables.columns import Rows
+
+
+class Classes(msgspec.Struct, frozen=True, tag="classes"):
+    """The classes that the training rows held, as they were typed."""
+
+    labels: tuple[str, ...]
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self.labels) if len(self.labels) > 2 else 1
+
+    def probabilities(self, outputs: Floats) -> Floats:
+        outputs = outputs.clip(0, 1)
+        if len(self.labels) > 2:
+            return outputs
+        return np.hstack([1 - outputs, outputs])[:, : len(self.labels)]
+
+    def decide(self, outputs: Floats) -> Rows:
+        """Each row's class, as a place in `labels`."""
+        return self.probabilities(outputs).argmax(axis=1)  # type: ignore[no-any-return]
+
+    def check(self) -> None:
+        if not self.labels:
+            raise ValueError("the model has no classes")
+
+
+class Tolerances(msgspec.Struct, frozen=True):
+    """The cap on absolute errors, and the intervals' half-widths at a few predicted values."""
+
+    cap: float
+    knots: Floats
+    half_widths: Floats
+
+    def interval(self, predictions: Floats) -> Floats:
+        """Each row's lower and upper end."""
+        half_widths = np.interp(predictions, self.knots, self.half_widths)
+        return np.column_stack([predictions - half_widths, predictions + half_widths])
+
+
+class Quantity(msgspec.Struct, frozen=True, tag="quantity"):
+    centre: float
+    scale: float
+    tolerances: Tolerances
+    n_outputs = 1
+
+    def decide(self, outputs: Floats) -> Floats:
+        return self.centre + self.scale * outputs[:, 0]
+
+    def check(self) -> None:
+        knots = self.tolerances.knots
+        check_floats("knots", knots, knots.size or 1)
+        check_floats("half_widths", self.tolerances.half_widths, knots.size)

@@ -1,0 +1,77 @@
+"""A fitted model with its certificate."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from certlearn.certificate import Certificate
+from certlearn.models.encoding import CategoryColumn, read_for
+from certlearn.models.outputs import Classes
+from certlearn.models.storage import StoredModel
+from certlearn.models.summary import Summary
+from certlearn.tables import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """Row for row with the table. A classifier has `probabilities`, a regression `intervals`."""
+
+    values: NDArray[Any]
+    probabilities: dict[str, NDArray[np.float64]]
+    intervals: NDArray[np.float64] | None
+    notes: tuple[str, ...]
+
+    def columns(self) -> dict[str, NDArray[Any]]:
+        ends = (
+            {}
+            if self.intervals is None
+            else dict(zip(("lower", "upper"), self.intervals.T, strict=True))
+        )
+        shares = {f"probability_{label}": column for label, column in self.probabilities.items()}
+        return {"prediction": self.values, **shares, **ends}
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """What `fit` returns and `load` reads. Tables are files or frames, matched by column name."""
+
+    certificate: Certificate
+    summary: Summary = field(repr=False)
+    stored: StoredModel = field(repr=False)
+    # The model's files, as they were hashed.
+    files: dict[str, bytes] = field(repr=False)
+
+    def predict(self, table: Any) -> NDArray[Any]:
+        """Each row's class, as typed in the training table, or its number."""
+        return self.predictions(table).values
+
+    def predictions(self, table: Any) -> Predictions:
+        """Each row's prediction with its class probabilities or its interval."""
+        model = self.stored.model
+        rows = read_for(model.columns, table)
+        outputs, output = model.outputs(rows), model.output
+        notes = (*rows.notes, *self._unknown_categories(rows))
+        if isinstance(output, Classes):
+            labels = np.array(output.labels, object)[output.decide(outputs)]
+            shares = dict(zip(output.labels, output.probabilities(outputs).T, strict=True))
+            return Predictions(labels, shares, None, notes)
+        values = output.decide(outputs)
+        return Predictions(values, {}, output.tolerances.interval(values), notes)
+
+    def _unknown_categories(self, table: Table) -> list[str]:
+        counts = {
+            column.name: np.sum(
+                np.isnan(column.encode(table)[:, 0]) & (column.cells(table).codes >= 0)
+            )
+            for column in self.stored.model.columns
+            if isinstance(column, CategoryColumn)
+        }
+        listed = ", ".join(f"{name!r} ({count:,})" for name, count in counts.items() if count)
+        return [f"Categories that the model does not know count as missing: {listed}."] * bool(
+            listed
+        )
+
+    def _repr_html_(self) -> str:
+        return self.certificate._repr_html_()

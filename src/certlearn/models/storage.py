@@ -1,0 +1,117 @@
+"""A model as two files: JSON, and the plain arrays that it names. Loading runs no code.
+
+Every later release must read this format: add fields with defaults, change none.
+"""
+
+import hashlib
+import io
+import zipfile
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from certlearn.certificate import Split
+from certlearn.errors import InputError
+from certlearn.models.arrays import check_shape
+from certlearn.models.model import Model
+
+FORMAT_VERSION = 1
+DESCRIPTION, ARRAYS = "model.json", "model.npz"
+_MOST_UNPACKED_BYTES = 4 * 2**30
+
+Hashes = NDArray[np.uint64]
+
+
+class Provenance(msgspec.Struct, frozen=True):
+    """Enough about the training table to keep its rows out of any later certificate."""
+
+    table_sha256: str
+    target: str
+    group: str | None
+    # The training rows' features, split by whether chance could draw the same row again.
+    rare_rows: Hashes
+    other_rows: Hashes
+    groups: Hashes
+    # The rows of the training table that certified the model, counted from 0.
+    held_out: NDArray[np.int64]
+    seed: int
+    training_units: int
+
+    @property
+    def split(self) -> Split:
+        rows = hashlib.sha256(self.held_out.astype("<i8").tobytes()).hexdigest()
+        return Split(self.seed, self.training_units, rows)
+
+
+class StoredModel(msgspec.Struct, frozen=True, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    model: Model
+    provenance: Provenance
+
+    def to_files(self) -> dict[str, bytes]:
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+
+            def pack(array: NDArray[Any]) -> str:
+                name = f"array_{len(archive.filelist)}"
+                with archive.open(f"{name}.npy", "w") as file:
+                    np.save(file, array, allow_pickle=False)
+                return name
+
+            description = msgspec.json.format(msgspec.json.encode(self, enc_hook=pack))
+        return {DESCRIPTION: description + b"\n", ARRAYS: packed.getvalue()}
+
+    @classmethod
+    def from_files(cls, files: Mapping[str, bytes]) -> "StoredModel":
+        try:
+            version = msgspec.json.decode(files[DESCRIPTION], type=_Header).format_version
+            if version > FORMAT_VERSION:
+                raise InputError(
+                    f"The model has format version {version}, and this certlearn reads up to "
+                    f"{FORMAT_VERSION}. Upgrade certlearn."
+                )
+            with zipfile.ZipFile(io.BytesIO(files[ARRAYS])) as archive:
+                if sum(entry.file_size for entry in archive.filelist) > _MOST_UNPACKED_BYTES:
+                    raise ValueError("its arrays unpack to over 4 GB")
+
+                def unpack(_: type, name: str) -> Any:
+                    return np.lib.format.read_array(archive.open(f"{name}.npy"), allow_pickle=False)
+
+                stored = msgspec.json.decode(files[DESCRIPTION], type=cls, dec_hook=unpack)
+            stored.model.check()
+            origin = stored.provenance
+            check_shape("held_out", origin.held_out, np.int64, None)
+            for hashes in (origin.rare_rows, origin.other_rows, origin.groups):
+                check_shape("a list of hashes", hashes, np.uint64, None)
+        except InputError:
+            raise
+        except _DAMAGE as error:
+            raise InputError(f"The model's files are damaged: {error}.") from None
+        return stored
+
+
+def model_sha256(files: Mapping[str, bytes]) -> str:
+    """The SHA-256 of the description followed by the arrays."""
+    digest = hashlib.sha256(files[DESCRIPTION])
+    digest.update(files[ARRAYS])
+    return digest.hexdigest()
+
+
+class _Header(msgspec.Struct):
+    format_version: int
+
+
+_DAMAGE = (
+    msgspec.DecodeError,
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    KeyError,
+    MemoryError,
+    RuntimeError,
+    ValueError,
+)

@@ -1,0 +1,57 @@
+"""How a model was found. Every figure here is an estimate; the claims are in the certificate."""
+
+import msgspec
+
+
+class Tried(msgspec.Struct, frozen=True):
+    """A candidate's cross-validated loss, from the last round of the search that it reached."""
+
+    family: str
+    name: str
+    setting: str
+    rows: int
+    loss: float
+    # Its share of the final blend.
+    weight: float
+
+
+class LeftOut(msgspec.Struct, frozen=True):
+    column: str
+    reason: str
+
+
+class Forecast(msgspec.Struct, frozen=True):
+    """The loss on the latest training rows, of the same blend fitted to the earlier ones."""
+
+    column: str
+    past_rows: int
+    future_rows: int
+    # None where the earlier rows are too few to fit.
+    loss: float | None
+
+
+class Residuals(msgspec.Struct, frozen=True):
+    """A regression's uncapped errors on the certifying rows, and a sample of those rows to draw."""
+
+    mean_absolute_error: float
+    share_capped: float
+    mean_interval_width: float
+    # The training rows' median, and the capped error of always guessing it.
+    baseline_guess: float
+    baseline_loss: float
+    predictions: tuple[float, ...]
+    errors: tuple[float, ...]
+
+
+class Summary(msgspec.Struct, frozen=True):
+    target: str
+    # Each `loss` is the absolute error capped at this or, where it is None, the error rate.
+    cap: float | None
+    training_rows: int
+    certifying_rows: int
+    tried: tuple[Tried, ...]
+    # How much shuffling a column worsens validation predictions, as shares that sum to at most 1.
+    importance: dict[str, float]
+    left_out: tuple[LeftOut, ...]
+    forecast: Forecast | None
+    residuals: Residuals | None = None

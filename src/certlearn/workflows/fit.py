@@ -1,0 +1,66 @@
+"""The main job: a labelled table in; a model, its certificate and a report out."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from certlearn.evidence import Case
+from certlearn.learn.automatic import Progress
+from certlearn.learn.fitting import fit_run
+from certlearn.learn.sample import Roles
+from certlearn.learn.targets import Task
+from certlearn.learn.wishes import Wishes
+from certlearn.models.run import Run
+from certlearn.workflows.folders import check_folder, save
+from certlearn.workflows.outputs import PathLike
+
+
+def fit(
+    table: Any,
+    target: str,
+    out: PathLike | None = None,
+    *,
+    test: Any = None,
+    task: Task | None = None,
+    group: str | None = None,
+    time: str | None = None,
+    drop: str | Iterable[str] = (),
+    keep: str | Iterable[str] = (),
+    case: Case | None = None,
+    labelled_only: bool = False,
+    metric: str | Iterable[str] | None = None,
+    require: str | Iterable[str] | None = None,
+    confidence: float = 0.95,
+    two_sided: bool = False,
+    model: str = "auto",
+    holdout: float | None = None,
+    cap: float | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Run:
+    """Choose, fit and certify a model that predicts `target` from a file or data frame.
+
+    out: a folder for the model, `certificate.json` and `report.html`.
+    test: a table to certify on, in place of held-out rows.
+    task: "classification" or "regression", where the target's values do not settle it.
+    group: rows that share this column's value stay on one side of the split, and are one draw.
+    time: the column that orders the rows, for a past-to-future estimate.
+    drop, keep: columns to leave out, and columns to use even if they look like an id or a leak.
+    case: whether to "ignore" or "keep" letter case, where the labels hold both `a` and `A`.
+    labelled_only: leave out the rows without a label, and say so, instead of refusing them.
+    metric, require, confidence, two_sided: what to claim, as for `certify`.
+    model: "auto", or one family: "linear", "kernel", "forest" or "boosted".
+    holdout: the share of rows to certify on; by default, the one that promises the lowest bound.
+    cap: the level at which a regression's absolute errors are capped; by default from training.
+    seed: decides the split and all else that is random.
+    progress: called with a few words at each stage.
+    """
+    if out is not None:
+        check_folder(out)
+    roles = Roles(target, task, group, time, drop, keep, case, labelled_only)
+    wishes = Wishes(metric, require, confidence, two_sided, model, holdout, cap, seed)
+    progress = progress or (lambda _: None)
+    run = fit_run(table, roles, wishes, test, progress)
+    if out is not None:
+        progress("Writing the model and the report")
+        save(run, out)
+    return run

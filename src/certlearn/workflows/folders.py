@@ -1,0 +1,118 @@
+"""A run on disk: the model, its certificate and its report in one folder."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import msgspec
+
+from certlearn.certificate import Certificate
+from certlearn.errors import InputError
+from certlearn.models.run import Run
+from certlearn.models.storage import ARRAYS, DESCRIPTION, StoredModel, model_sha256
+from certlearn.models.summary import Summary
+from certlearn.workflows.outputs import PathLike
+
+CERTIFICATE, REPORT, SUMMARY = "certificate.json", "report.html", "summary.json"
+FILES = (CERTIFICATE, REPORT, SUMMARY, DESCRIPTION, ARRAYS)
+_MOST_BYTES = 4 * 2**30
+
+
+def save(run: Run, folder: PathLike) -> None:
+    """Write a run. The folder must be new, empty or an earlier run, which a failure spares."""
+    from certlearn.report.html import run_html
+
+    contents = {
+        **run.files,
+        CERTIFICATE: run.certificate.to_json().encode(),
+        SUMMARY: msgspec.json.encode(run.summary) + b"\n",
+        REPORT: run_html(run.certificate, run.summary).encode(),
+    }
+    target = check_folder(folder)
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        _swap_in(contents, target)
+    except OSError as error:
+        raise InputError(f"Cannot write {folder}: {error.strerror}.") from None
+
+
+def load(folder: PathLike) -> Run:
+    """Read a folder that `fit` wrote. This runs no code from it and reads nothing outside it."""
+    files = read_model_files(folder)
+    certificate = Certificate.load(_inside(folder, CERTIFICATE))
+    stored = StoredModel.from_files(files)
+    if certificate.model is None or certificate.model.sha256 != model_sha256(files):
+        raise InputError(f"The model in {folder} is not the one that its certificate is about.")
+    try:
+        summary = msgspec.json.decode(_inside(folder, SUMMARY).read_bytes(), type=Summary)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise InputError(f"{SUMMARY} in {folder} is damaged: {error}.") from None
+    return Run(certificate, summary, stored, files)
+
+
+def read_model_files(folder: PathLike) -> dict[str, bytes]:
+    return {name: _inside(folder, name).read_bytes() for name in (DESCRIPTION, ARRAYS)}
+
+
+def check_folder(folder: PathLike) -> Path:
+    """Refuse a folder that a run cannot replace without loss; return its real path."""
+    target = Path(os.path.realpath(folder))
+    existing = next(path for path in (target, *target.parents) if os.path.exists(path))
+    if not existing.is_dir():
+        raise InputError(f"Cannot write a run to {folder}: {existing.name} is a file.")
+    if not os.access(existing.parent if existing == target else existing, os.W_OK):
+        raise InputError(f"Cannot write a run to {folder}: permission denied.")
+    if existing != target:
+        return target
+    names = set(os.listdir(target))
+    others = {name for name in names if name not in FILES or not (target / name).is_file()}
+    # A file that merely shares a name with one of a run's is the user's own.
+    if others := others or (set() if {DESCRIPTION, ARRAYS} <= names else names):
+        raise InputError(
+            f"{folder} holds other files than an earlier run's, such as {min(others)!r}, so it is "
+            "not overwritten. Choose a new folder, or move those files."
+        )
+    if target == Path.cwd().resolve():
+        raise InputError(
+            "A run replaces its folder, so that cannot be the current one. Name another."
+        )
+    return target
+
+
+def check_outside(out: PathLike | None, folder: PathLike) -> None:
+    if out is not None and Path(os.path.realpath(out)) in {
+        Path(folder, n).resolve() for n in FILES
+    }:
+        raise InputError(f"{out} is part of the run in {folder}. Choose another name.")
+
+
+def _swap_in(contents: dict[str, bytes], target: Path) -> None:
+    scratch = Path(tempfile.mkdtemp(prefix=".certlearn-", dir=target.parent))
+    draft, earlier = scratch / "new", scratch / "earlier"
+    try:
+        draft.mkdir()
+        for name, content in contents.items():
+            with (draft / name).open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+            target.rename(earlier)
+        draft.rename(target)
+    finally:
+        if earlier.exists() and not target.exists():
+            earlier.rename(target)
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _inside(folder: PathLike, name: str) -> Path:
+    path = Path(folder, name)
+    if not os.path.isfile(path):
+        raise InputError(f"{folder} has no {name}. Give the folder that `certlearn fit` wrote.")
+    if path.resolve().parent != Path(folder).resolve():
+        raise InputError(f"{name} in {folder} is a link to a file outside the folder.")
+    if path.stat().st_size > _MOST_BYTES:
+        raise InputError(f"{name} in {folder} is over the limit of 4 GB.")
+    return path

@@ -1,0 +1,80 @@
+"""Certify a stored model on new rows, and count a stored model's predictions again."""
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+import numpy as np
+
+from certlearn.certificate import Certificate, DataRecord, ModelRecord, Request, Settings, issue
+from certlearn.errors import InputError
+from certlearn.evidence import Case, Evidence, Unmatched
+from certlearn.learn.evaluation import Evaluation, default_metrics
+from certlearn.learn.fresh import fresh_rows
+from certlearn.models.encoding import read_for
+from certlearn.models.outputs import Classes
+from certlearn.models.run import Run
+from certlearn.models.storage import StoredModel, model_sha256
+from certlearn.workflows.folders import check_outside, load
+from certlearn.workflows.outputs import PathLike, check_outputs, write_outputs
+
+
+def certify_model(
+    model: Run | PathLike,
+    table: Any,
+    *,
+    label: str | None = None,
+    metric: str | Iterable[str] | None = None,
+    confidence: float = 0.95,
+    require: str | Iterable[str] | None = None,
+    two_sided: bool = False,
+    group: str | None = None,
+    missing: Literal["error", "worst"] = "error",
+    labelled_only: bool = False,
+    case: Case | None = None,
+    unmatched: Unmatched = "refuse",
+    out: PathLike | None = None,
+    report: PathLike | None = None,
+) -> Certificate:
+    """Certify a fitted model, or the one in a folder, on a table of new labelled rows.
+
+    `label` and `group` are by default the columns that the model was fitted with. The other options
+    are those of `certify_table` and `fit`.
+    """
+    check_outputs(table, out, report)
+    if not isinstance(model, Run):
+        check_outside(out, model)
+        check_outside(report, model)
+        model = load(model)
+    stored, origin = model.stored, model.stored.provenance
+    metric = metric or default_metrics(isinstance(stored.model.output, Classes))
+    request = Request.of(metric, require=require, confidence=confidence, two_sided=two_sided)
+    settings = Settings(
+        label or origin.target, (), group or origin.group, missing, case, unmatched, labelled_only
+    )
+    fresh = fresh_rows(stored, table, settings)
+    evaluation = Evaluation.of(stored.model, fresh.table, fresh.rows, settings, fresh.unit)
+    certificate = issue(
+        evaluation.tallies(settings),
+        request,
+        data=DataRecord.of(table, fresh.table.name, fresh.table.n_rows, settings),
+        model=ModelRecord(model_sha256(model.files)),
+        notes=fresh.notes,
+    )
+    write_outputs(certificate, out, report)
+    return certificate
+
+
+def recount(
+    certificate: Certificate, stored: StoredModel, source: Any, settings: Settings
+) -> tuple[list[Evidence], int]:
+    """Predict the certifying rows again; return their tallies and the table's number of rows."""
+    if certificate.model is None or certificate.model.split is None:
+        fresh = fresh_rows(stored, source, settings)
+        table, rows, unit = fresh.table, fresh.rows, fresh.unit
+    else:
+        as_text = [name for name in (settings.label, settings.group) if name is not None]
+        table = read_for(stored.model.columns, source, as_text)
+        rows, unit = stored.provenance.held_out.astype(np.intp), certificate.claims[0].unit
+        if ((rows < 0) | (rows >= table.n_rows)).any():
+            raise InputError(f"It has {table.n_rows:,} rows, too few to hold the held-out ones.")
+    return Evaluation.of(stored.model, table, rows, settings, unit).tallies(settings), table.n_rows
