@@ -30,7 +30,8 @@ def baseline_sentence(summary: Summary) -> str | None:
         return None
     return (
         f"Always guessing the training rows' median, {loss(summary, residuals.baseline_guess)}, "
-        f"has a capped error of {loss(summary, residuals.baseline_loss)} on them (an estimate)."
+        f"has a capped error of {loss(summary, residuals.baseline_loss)} on the certifying rows "
+        "(an estimate)."
     )
 
 
