@@ -18,7 +18,7 @@ from certlearn.learn.problem import Learner
 from certlearn.learn.sample import Sample
 from certlearn.learn.training import Training
 from certlearn.models.model import Model
-from certlearn.models.outputs import Quantity
+from certlearn.models.outputs import Classes, Quantity
 from certlearn.models.summary import Forecast, Tried
 
 Progress = Callable[[str], None]
@@ -27,7 +27,7 @@ _LEAST_SHARE = 0.3
 # All candidates are tried on at most this many rows; only the survivors go on to more.
 _SCREENING_ROWS = 2000
 # A plan is trusted only this far beyond the rows that it was made from.
-_MOST_GROWTH = 2.0
+_MOST_GROWTH = 3
 # The bound is flat around the best size, so a plan this near is not worth another round.
 _NEAR_ENOUGH = 1.1
 
@@ -71,7 +71,7 @@ def learn(
         while True:
             training = Training.of(sample, size)
             progress(f"Trying {len(first_steps)} models on {len(training.raw):,} rows")
-            choice = Choice.among(first_steps, training, seed, cap)
+            choice = Choice.among(first_steps, training, seed, cap, screening=size < least)
             tried = {
                 c: Tried(t.family, t.name, t.setting, t.rows, t.loss, 0.0) for c, t in tried.items()
             }
@@ -79,10 +79,12 @@ def learn(
             if settled or size == fixed:
                 break
             progress("Deciding how many rows to hold out")
-            wanted = fixed or _wanted_size(choice, max(size, least), n, delta)
+            # On a large table, the curve from the screening rows says too little.
+            is_early = fixed or least > _MOST_GROWTH * size
+            wanted = least if is_early else _wanted_size(choice, max(size, least), n, delta)
             if size >= least and wanted <= _NEAR_ENOUGH * size:
                 break
-            reach = max(int(_MOST_GROWTH * size), least)
+            reach = max(_MOST_GROWTH * size, least)
             settled = wanted <= reach and size >= least and len(training.raw) > _SCREENING_ROWS / 2
             size, first_steps = min(wanted, reach), choice.survivors()
         progress(f"Fitting the chosen model on {len(training.raw):,} rows")
@@ -120,13 +122,11 @@ def _tried(choice: Choice) -> dict[Learner, Tried]:
 def _final_model(choice: Choice) -> Model:
     training = choice.training
     [members] = choice.refit(np.arange(len(training.raw)))
-    output = training.classes
-    if output is None:
+    output: Classes | Quantity
+    if training.classes is not None:
+        output = training.classes
+    else:
         assert choice.tolerances is not None
-        return Model(
-            training.columns,
-            training.scaling,
-            tuple(members),
-            Quantity(training.centre, training.scale, choice.tolerances),
-        )
+        stops_at_zero = bool(training.truth.min() == 0 and np.sum(training.truth == 0) > 1)
+        output = Quantity(training.centre, training.scale, choice.tolerances, stops_at_zero)
     return Model(training.columns, training.scaling, tuple(members), output)

@@ -7,9 +7,10 @@ from typing import ClassVar
 
 import numpy as np
 
+from certlearn.learn.binning import BINS, bin_features
 from certlearn.learn.problem import Problem, Step, base_logits
-from certlearn.learn.tree_growth import BINS, MISSING_BIN, Bytes, grow_round
-from certlearn.models.arrays import Floats, Indices
+from certlearn.learn.tree_growth import grow_round
+from certlearn.models.arrays import Floats
 from certlearn.models.blend import expected
 from certlearn.models.scaling import View
 from certlearn.models.trees import CATEGORY_BYTES, Trees
@@ -68,8 +69,9 @@ def _slopes(fitted: Floats, targets: Floats, classify: bool) -> tuple[Floats, Fl
         return shares - targets, np.maximum(shares * (1 - shares), 1e-6)
     # Reweighted least squares for the pseudo-Huber loss, since the claim is on absolute error.
     residuals = fitted - targets
-    width = _ROBUST_WIDTH * max(np.median(np.abs(residuals)), 0.3 * np.abs(residuals).mean(), 1e-9)
-    weights = width / np.hypot(residuals, width)
+    sizes = np.sort(np.abs(residuals[:: 1 + len(residuals) // 256, 0]))
+    width = _ROBUST_WIDTH * max(sizes[len(sizes) // 2], 0.3 * sizes.sum() / len(sizes), 1e-9)
+    weights = width / np.sqrt(residuals * residuals + width * width)
     return weights * residuals, weights
 
 
@@ -77,9 +79,9 @@ class _Grower:
     """Holds the binned features and the scratch space for one fit."""
 
     def __init__(self, settings: Boosted, problem: Problem, rng: np.random.Generator) -> None:
-        self.settings, self.rng, self.categorical = settings, rng, problem.categorical
-        self.bins, self.n_bins, self.edges = _bin(problem)
-        width = problem.features.shape[1]
+        self.settings, self.rng = settings, rng
+        self.binned = bin_features(problem.features, problem.categorical)
+        self.width = width = problem.features.shape[1]
         wanted = max(round(settings.column_share * width), min(width, 4))
         self.n_columns = min(wanted, max(_MOST_COLUMNS_A_TREE, width // 20))
         self.least_weight = 0.5 if problem.classify else 3.0
@@ -88,7 +90,7 @@ class _Grower:
     def grow_round(self, gradients: Floats, curvatures: Floats) -> Trees:
         """Grow one tree for each output."""
         n_outputs, most_nodes = gradients.shape[1], 2 * self.settings.leaves - 1
-        columns = self.rng.random((n_outputs, len(self.n_bins))).argsort()[:, : self.n_columns]
+        columns = self.rng.random((n_outputs, self.width)).argsort()[:, : self.n_columns]
         shape = (n_outputs, most_nodes, self.n_columns)
         cuts = self.rng.random(shape) if self.settings.random_cuts else np.full(shape, -1.0)
         roots = np.zeros(n_outputs, np.int32)
@@ -96,7 +98,7 @@ class _Grower:
         thresholds, values = np.zeros(len(nodes)), np.zeros(len(nodes))
         category_sets = np.zeros((len(nodes), CATEGORY_BYTES), np.uint8)
         n_nodes, n_sets = grow_round(
-            (self.bins, self.n_bins, self.edges, self.categorical),
+            self.binned,
             np.sort(columns),
             gradients,
             curvatures,
@@ -116,26 +118,3 @@ class _Grower:
             category_sets=category_sets[:n_sets],
             values=self.settings.rate * values[:n_nodes, None],
         )
-
-
-def _bin(problem: Problem) -> tuple[Bytes, Indices, Floats]:
-    """Return each cell's bin, each feature's number of bins, and the bins' upper edges."""
-    n_rows, width = problem.features.shape
-    most_edges = min(BINS - 2, 8 + n_rows // 20)
-    bins = np.full((n_rows, width), MISSING_BIN, np.uint8)
-    edges = np.full((width, BINS), np.finfo(float).max)
-    for j, column in enumerate(problem.features.T):
-        present = ~np.isnan(column)
-        values = column[present]
-        if not problem.categorical[j]:
-            distinct, counts = np.unique(values, return_counts=True)
-            between = distinct[:-1] / 2 + distinct[1:] / 2
-            if len(between) > most_edges:
-                # Bins of equal count, except that no common value may use up the bins.
-                mass = np.minimum(counts, len(values) / most_edges).cumsum()
-                marks = np.linspace(0, mass[-2], most_edges + 1)[1:]
-                between = between[np.unique(np.searchsorted(mass, marks))]
-            edges[j, : len(between)] = between
-            values = np.searchsorted(between, values).astype(float)
-        bins[present, j] = values + 1
-    return bins, bins.max(axis=0).astype(np.int32) + 1, edges

@@ -21,11 +21,11 @@ from certlearn.models.outputs import Tolerances
 from certlearn.tables.columns import Rows
 
 # Validating on more rows than this sharpens the choice too little to pay for another fold.
-_ENOUGH_VALIDATION_ROWS = 4000
+_ENOUGH_VALIDATION_ROWS, _SCREENING_VALIDATION_ROWS = 4000, 1200
 # With fewer rows, a search is cheap and its ranking too noisy to drop anything.
 _ROWS_TO_PRUNE = 500
-# A family stays in the race while its best loss is within this factor of the best of all.
-_CONTENDING = 1.2
+# A family stays in the race while its loss exceeds the best by a share of at most this over √rows.
+_CONTENDING = 8
 
 
 @dataclass(frozen=True)
@@ -40,11 +40,24 @@ class Choice:
 
     @classmethod
     def among(
-        cls, first_steps: Mapping[Learner, int], training: Training, seed: int, cap: float | None
+        cls,
+        first_steps: Mapping[Learner, int],
+        training: Training,
+        seed: int,
+        cap: float | None,
+        *,
+        screening: bool,
     ) -> Self:
-        """Cross-validate each candidate from the given step of its path on."""
+        """Cross-validate each candidate from the given step of its path on.
+
+        A round of `screening` only decides which candidates go on to more rows.
+        """
         classes = training.truth.astype(np.intp) if training.classify else None
-        folds = make_folds(training.units, classes, _ENOUGH_VALIDATION_ROWS)
+        folds = make_folds(
+            training.units,
+            classes,
+            _SCREENING_VALIDATION_ROWS if screening else _ENOUGH_VALIDATION_ROWS,
+        )
         problems = training.problems({learner.view for learner in first_steps})
         jobs = [(learner, step, problems, folds, seed) for learner, step in first_steps.items()]
         trials = in_parallel(cross_validate, jobs)
@@ -108,15 +121,19 @@ class Choice:
             return {trial.learner: 0 for trial in self.trials}
         ranked = sorted(self.trials, key=lambda trial: trial.loss)
         leaders = {trial.learner.family: trial for trial in reversed(ranked)}
-        limit = _CONTENDING * ranked[0].loss + 1
+        slack = _CONTENDING / np.sqrt(len(self.training.raw))
+
+        def contends(trial: Trial) -> bool:
+            leader = leaders[trial.learner.family]
+            # Which kind of boosted trees does best changes as the rows grow.
+            is_close = (
+                leader.learner.family == "boosted" and trial.loss <= (1 + slack / 4) * leader.loss
+            )
+            return (trial is leader or is_close) and leader.loss <= (1 + slack) * ranked[0].loss + 1
+
         return {
             # More rows call for as flexible a model or more, and each kernel step is a whole solve.
             trial.learner: trial.step if trial.learner.family == "kernel" else 0
             for trial in self.trials
-            # Boosted trees gain the most from more rows, and which kind does best changes.
-            if trial in self.weights
-            or (
-                trial.loss <= limit
-                and (trial in leaders.values() or trial.learner.family == "boosted")
-            )
+            if trial in self.weights or contends(trial)
         }

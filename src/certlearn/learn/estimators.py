@@ -90,7 +90,7 @@ class _Certified(BaseEstimator):  # type: ignore[misc]
             self.certificate_ = self.run_.certificate
             return self
         is_fitted = self._is_fitted_already()
-        sample = draw_sample(table, roles, wishes.seed, learning=not is_fitted)
+        sample = draw_sample(table, roles, wishes.seed, learning=not is_fitted, encoding=False)
         self._wrapped, self.certificate_ = certify_estimator(
             self.estimator, X, y, sample, wishes, is_fitted
         )

@@ -78,8 +78,11 @@ class Sample:
         return _left_out(self.table, self.features, self.roles, self.target, np.sort(rows))
 
 
-def draw_sample(table: Table, roles: Roles, seed: int, *, learning: bool = True) -> Sample:
-    """Without `learning`, the model exists already, so the target and columns may be anything."""
+def draw_sample(
+    table: Table, roles: Roles, seed: int, *, learning: bool = True, encoding: bool = True
+) -> Sample:
+    """Without `learning`, the model exists already, so the target and columns may be anything.
+    Without `encoding`, a user's estimator reads the columns in its own way."""
     if not isinstance(seed, Integral) or not 0 <= seed < 2**32:
         raise InputError(f"The seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}.")
     roles = _resolved(table, roles)
@@ -104,8 +107,10 @@ def draw_sample(table: Table, roles: Roles, seed: int, *, learning: bool = True)
     if len(counted) < len(rows):
         unit = "distinct rows"
         notes.append(copies_note(len(rows) - len(counted)))
-    if learning:
-        _check_columns(table, features, roles, target, counted)
+    checked = [name for name in features if learning and name not in roles.keep]
+    for name in checked if encoding else ():
+        _require_one_kind(table, name)
+    _refuse_leaks(table, checked, roles, target, counted)
 
     draws = np.arange(len(counted))
     if roles.group is not None:
@@ -196,24 +201,27 @@ def _is_unique_id(table: Table, name: str, rows: Rows, roles: Roles, target: Tar
     return is_unique and bool(_left_out(table, [name], roles, target, rows))
 
 
-def _check_columns(
-    table: Table, features: Sequence[str], roles: Roles, target: Target, rows: Rows
+def _require_one_kind(table: Table, name: str) -> None:
+    try:
+        require_consistent(table, name)
+    except InputError as error:
+        if not is_named_as_id(name):
+            raise InputError(
+                f"{error} Or pass --drop {name!r} to leave the column out, or --keep {name!r} to "
+                "read it as categories."
+            ) from None
+
+
+def _refuse_leaks(
+    table: Table, names: Sequence[str], roles: Roles, target: Target, rows: Rows
 ) -> None:
-    targets, leaks = target.take(rows), []
-    for name in features:
-        if name in roles.keep:
-            continue
-        try:
-            require_consistent(table, name)
-        except InputError as error:
-            if not is_named_as_id(name):
-                raise InputError(
-                    f"{error} Or pass --drop {name!r} to leave the column out, or --keep {name!r} "
-                    "to read it as categories."
-                ) from None
-        is_copy = copies_target(table.columns[name].take(rows), targets, len(features))
-        if is_copy and not _left_out(table, [name], roles, target, rows):
-            leaks.append(name)
+    targets = target.take(rows)
+    leaks = [
+        name
+        for name in names
+        if copies_target(table.columns[name].take(rows), targets, len(names))
+        and not _left_out(table, [name], roles, target, rows)
+    ]
     if leaks:
         raise InputError(
             f"{', '.join(map(repr, leaks))} copies the target {roles.target!r}, in some coding. "

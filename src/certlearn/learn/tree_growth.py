@@ -4,19 +4,14 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from certlearn.learn.binning import BINS, MISSING_BIN, Binned, Bytes
 from certlearn.models.arrays import Floats, Indices
 from certlearn.models.trees import CATEGORIES, FEATURE, LEAF, LEFT, MISSING, RIGHT
 
-Bytes = NDArray[np.uint8]
-BINS = 256
-# Bin 0 holds the missing values. Bin b holds category b - 1, or the numbers up to edges[b - 1].
-MISSING_BIN = 0
 # Pulls a rare category's gradient towards zero when categories are put in order.
 _CATEGORY_SMOOTHING = 5.0
 _ROW_SHARE = 0.8
 
-# Each cell's bin, each feature's number of bins, their edges, and which features are categories.
-Binned = tuple[Bytes, Indices, Floats, NDArray[np.bool_]]
 # The nodes, thresholds, category sets and values of `Trees`, with a row for each node.
 Output = tuple[Indices, Floats, Bytes, Floats]
 

@@ -48,10 +48,12 @@ class Quantity(msgspec.Struct, frozen=True, tag="quantity"):
     centre: float
     scale: float
     tolerances: Tolerances
+    # Whether the target is a count or an amount, which stops at zero.
+    stops_at_zero: bool
     n_outputs = 1
 
     def decide(self, outputs: Floats) -> Floats:
-        return self.centre + self.scale * outputs[:, 0]
+        return (self.centre + self.scale * outputs[:, 0]).clip(0 if self.stops_at_zero else -np.inf)
 
     def check(self) -> None:
         knots = self.tolerances.knots

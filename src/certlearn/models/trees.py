@@ -15,6 +15,7 @@ FEATURE, LEFT, RIGHT, MISSING, CATEGORIES = range(5)
 LEAF = -1
 # One bit for each category code; a set bit sends that category left.
 CATEGORY_BYTES = 32
+_BLOCK = 256
 
 
 class Trees(msgspec.Struct, frozen=True, tag="trees"):
@@ -104,19 +105,34 @@ def _add_leaves(
     values: Floats,
     scores: Floats,
 ) -> None:
-    for tree in range(len(roots)):
-        for row in range(len(features)):
-            node = roots[tree]
-            while nodes[node, FEATURE] != LEAF:
-                value = features[row, nodes[node, FEATURE]]
-                if value != value:
-                    side = MISSING
-                elif nodes[node, CATEGORIES] < 0:
+    # A block of rows descends level by level and without branches, so that the processor can work
+    # on many rows at once. Unsigned indices spare Numba's check for negative ones.
+    index = np.uint32
+    reached, moving = np.zeros(_BLOCK, index), np.zeros(_BLOCK, index)
+    for start in range(0, len(features), _BLOCK):
+        block, block_scores = features[start : start + _BLOCK], scores[start : start + _BLOCK]
+        for tree in range(len(roots)):
+            for row in range(len(block)):
+                reached[row], moving[row] = roots[tree], row
+            n_moving = len(block) if nodes[roots[tree], FEATURE] != LEAF else 0
+            while n_moving:
+                still = index(0)
+                for i in range(n_moving):
+                    at = moving[i]
+                    node = reached[at]
+                    value = block[at, index(nodes[node, FEATURE])]
                     side = LEFT + (value > thresholds[node])
-                else:
-                    code = int(value) & 255
-                    bits = category_sets[nodes[node, CATEGORIES], code >> 3]
-                    side = RIGHT - ((bits >> (code & 7)) & 1)
-                node = nodes[node, side]
-            for output in range(values.shape[1]):
-                scores[row, outputs[tree] + output] += values[nodes[node, LEFT], output]
+                    if value != value:
+                        side = MISSING
+                    elif nodes[node, CATEGORIES] >= 0:
+                        code = int(value) & 255
+                        bits = category_sets[index(nodes[node, CATEGORIES]), index(code >> 3)]
+                        side = RIGHT - ((bits >> (code & 7)) & 1)
+                    child = index(nodes[node, index(side)])
+                    reached[at], moving[still] = child, at
+                    still = index(still + index(nodes[child, FEATURE] != LEAF))
+                n_moving = int(still)
+            for row in range(len(block)):
+                leaf = index(nodes[reached[row], LEFT])
+                for output in range(values.shape[1]):
+                    block_scores[row, index(outputs[tree] + output)] += values[leaf, output]
