@@ -30,6 +30,8 @@ _SCREENING_ROWS = 2000
 _MOST_GROWTH = 3
 # The bound is flat around the best size, so a plan this near is not worth another round.
 _NEAR_ENOUGH = 1.1
+# A plan made from fewer units than this is checked again once they have grown.
+_UNITS_TO_TRUST = 100
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ def learn(
             if size >= least and wanted <= _NEAR_ENOUGH * size:
                 break
             reach = max(_MOST_GROWTH * size, least)
-            settled = wanted <= reach and size >= least and len(training.raw) > _SCREENING_ROWS / 2
+            settled = wanted <= reach and size >= least and size >= _UNITS_TO_TRUST
             size, first_steps = min(wanted, reach), choice.survivors()
         progress(f"Fitting the chosen model on {len(training.raw):,} rows")
         model = _final_model(choice)

@@ -23,7 +23,7 @@ from certlearn.tables.columns import Rows
 # Validating on more rows than this sharpens the choice too little to pay for another fold.
 _ENOUGH_VALIDATION_ROWS, _SCREENING_VALIDATION_ROWS = 4000, 1200
 # With fewer rows, a search is cheap and its ranking too noisy to drop anything.
-_ROWS_TO_PRUNE = 500
+_ROWS_TO_PRUNE = 100
 # A family stays in the race while its loss exceeds the best by a share of at most this over √rows.
 _CONTENDING = 8
 

@@ -88,9 +88,9 @@ def _log_possible_values(column: Column) -> float:
     if len(values) <= 1:
         return 0.0
     if not isinstance(column, Texts):
-        # The smallest gap shows the grid that the values lie on; the median one resists outliers.
-        gaps = np.diff(values / 2)
-        return float(np.log(len(gaps) * np.median(gaps) + gaps.min()) - np.log(gaps.min()))
+        # Values that fill a grid have even gaps. The more uneven, the finer the grid, if any.
+        gaps = np.diff(values / 2).clip(np.finfo(float).tiny)
+        return float(np.log(len(values)) + 2 * np.ptp(np.log([np.median(gaps), gaps.min()])))
     if len(values) > max(len(column.codes) / 2, _LEVELS_OF_FREE_TEXT):
         return np.inf
     return float(np.log(len(values)))

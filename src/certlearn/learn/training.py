@@ -10,7 +10,7 @@ from certlearn.learn.encode import indicator_counts, learn_column, learn_scaling
 from certlearn.learn.problem import Problem
 from certlearn.learn.sample import Sample
 from certlearn.models.arrays import Floats
-from certlearn.models.encoding import EncodedColumn, encode
+from certlearn.models.encoding import CategoryColumn, EncodedColumn, encode
 from certlearn.models.outputs import Classes
 from certlearn.models.scaling import Scaling, View
 from certlearn.tables import Table, Texts
@@ -36,6 +36,8 @@ class Training:
         left_out = sample.left_out(rows)
         names = [name for name in sample.features if name not in left_out]
         columns = tuple(learn_column(name, table.columns[name]) for name in names)
+        # Learners need a feature. A column without known categories is a constant one.
+        columns = columns or (CategoryColumn(sample.features[0], ()),)
         raw = encode(columns, table)
         scaling = learn_scaling(raw, indicator_counts(columns))
         units = sample.units[: len(rows)]

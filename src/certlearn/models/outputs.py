@@ -18,9 +18,9 @@ class Classes(msgspec.Struct, frozen=True, tag="classes"):
 
     def probabilities(self, outputs: Floats) -> Floats:
         outputs = outputs.clip(0, 1)
-        if len(self.labels) > 2:
-            return outputs
-        return np.hstack([1 - outputs, outputs])[:, : len(self.labels)]
+        if len(self.labels) == 2:
+            return np.hstack([1 - outputs, outputs])
+        return outputs if len(self.labels) > 2 else np.ones_like(outputs)
 
     def decide(self, outputs: Floats) -> Rows:
         """Each row's class, as a place in `labels`."""

@@ -1,0 +1,100 @@
+import pickle
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.tree import DecisionTreeClassifier
+
+from certlearn import CertifiedClassifier, CertifiedRegressor, certify, load, save, verify
+
+
+def test_pandas_polars_and_arrays_give_one_model(customers, tmp_path):
+    X = customers()
+    y = X.pop("churn").to_numpy()
+    polars = pl.DataFrame(X.to_dict("list"))
+    models = [CertifiedClassifier(model="linear").fit(x, y) for x in (X, polars, X.to_numpy())]
+    assert len({model.certificate_.claims[0].upper for model in models}) == 1
+    shares = models[0].predict_proba(X[X.columns[::-1]])
+    np.testing.assert_allclose(models[1].predict_proba(polars), shares)
+    np.testing.assert_allclose(models[2].predict_proba(X.to_numpy()), shares)
+    assert (models[0].classes_[shares.argmax(axis=1)] == models[0].predict(X)).all()
+    assert (pickle.loads(pickle.dumps(models[0])).predict(X) == models[0].predict(X)).all()
+    save(models[0].run_, tmp_path / "run")
+    assert (load(tmp_path / "run").predict(X) == models[0].predict(X)).all()
+
+
+def test_a_users_pipeline_never_sees_the_certifying_rows(customers):
+    X, seen = customers(), set()
+    y = X.pop("churn")
+
+    class Spy(LogisticRegression):
+        def fit(self, X, y):
+            seen.update(X[:, -1])
+            return super().fit(X, y)
+
+    columns = make_column_transformer((OneHotEncoder(), ["plan"]), ("passthrough", ["spend"]))
+    model = CertifiedClassifier(make_pipeline(columns, Spy(max_iter=500))).fit(X, y)
+    unseen = ~X.spend.isin(seen)
+    wanted = certify(y[unseen], model.predict(X[unseen])).claims[0]
+    assert (model.certificate_.claims[0].n, model.certificate_.claims[0].upper) == (
+        wanted.n,
+        wanted.upper,
+    )
+    assert verify(model.certificate_)
+
+
+@pytest.mark.parametrize("wrap", [lambda fitted: fitted, FrozenEstimator])
+def test_a_fitted_estimator_is_certified_as_it_is_on_every_row(wrap):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 2))
+    y = (X[:, 0] + rng.normal(size=400) > 0).astype(int)
+    fitted = LogisticRegression().fit(X[:100], y[:100])
+    wanted = certify(y[100:], fitted.predict(X[100:])).claims[0]
+    model = CertifiedClassifier(wrap(fitted)).fit(X[100:], y[100:])
+    assert (model.certificate_.claims[0].n, model.certificate_.claims[0].upper) == (
+        300,
+        wanted.upper,
+    )
+    before = model.predict(X)
+    fitted.fit(X, 1 - y)
+    assert (model.predict(X) == before).all()
+
+
+@pytest.mark.parametrize("fitted", [False, True])
+def test_a_users_regressor_gets_a_cap_and_intervals(fitted):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(6000, 2))
+    y = X.sum(axis=1) + rng.normal(size=6000)
+    regressor = LinearRegression().fit(X[-500:], y[-500:]) if fitted else LinearRegression()
+    model = CertifiedRegressor(regressor).fit(X[:1000], y[:1000])
+    error, coverage = model.certificate_.claims
+    lower, upper = model.predict_interval(X[1000:]).T
+    assert np.abs(model.predict(X[1000:]) - y[1000:]).mean() < error.upper < 1
+    assert 0.8 < coverage.lower < np.mean((lower <= y[1000:]) & (y[1000:] <= upper))
+
+
+def test_a_memoriser_gains_nothing_from_copies_or_row_numbers():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(200, 3)), np.arange(200) < 100
+    copied = CertifiedClassifier(KNeighborsClassifier(1)).fit(np.tile(X, (3, 1)), np.tile(y, 3))
+    assert copied.certificate_.claims[0].unit == "distinct rows"
+    numbered = CertifiedClassifier(DecisionTreeClassifier()).fit(np.c_[np.arange(200), X], y)
+    assert "'x0' is hidden" in " ".join(numbered.certificate_.notes)
+    assert min(model.certificate_.claims[0].upper for model in (copied, numbered)) > 0.45
+
+
+def test_documents_and_groups_reach_a_users_pipeline():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=240)
+    texts = [f"{'good' if label else 'bad'} item{i}" for i, label in enumerate(y)]
+    model = CertifiedClassifier(make_pipeline(CountVectorizer(), LogisticRegression()))
+    claim = model.fit(texts, y, groups=np.arange(240) // 4).certificate_.claims[0]
+    assert (claim.unit, claim.estimate) == ("groups", 0)
+    assert claim.n <= 30

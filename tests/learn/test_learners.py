@@ -1,0 +1,108 @@
+from itertools import islice
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.kernel_ridge import KernelRidge as ReferenceKernelRidge
+
+from certlearn.bounds import binomial_upper
+from certlearn.learn import kernel_ridge
+from certlearn.learn.binning import bin_features
+from certlearn.learn.boosted import Boosted
+from certlearn.learn.candidates import CANDIDATES
+from certlearn.learn.holdout import Curve, best_training_size
+from certlearn.learn.problem import Problem
+from certlearn.learn.search import summed_loss
+
+
+def problem_of(features, targets, classify=True, categorical=()):
+    flags = np.isin(np.arange(features.shape[1]), categorical)
+    return Problem(features, targets.reshape(len(features), -1).astype(float), classify, flags)
+
+
+def model_at(learner, problem, step=None):
+    path = learner.path(problem, problem.features[:0], 0)
+    return list(islice(path, 10 if step is None else step + 1))[-1].model()
+
+
+@pytest.mark.parametrize("learner", CANDIDATES, ids=lambda c: f"{c.family}, {c.name}")
+def test_each_candidate_learns_three_classes_when_a_fourth_has_no_rows(learner):
+    rng = np.random.default_rng(0)
+    labels = rng.integers(3, size=400)
+    features = rng.normal(size=(400, 4)) + 5 * np.eye(4)[labels]
+    model = model_at(learner, problem_of(features[:200], np.eye(4)[labels[:200]]))
+    model.check(4, 4)
+    assert np.mean(model.scores(features[200:]).argmax(axis=1) == labels[200:]) > 0.95
+
+
+def test_boosted_trees_match_scikit_learns_on_categories_and_gaps():
+    rng = np.random.default_rng(0)
+    features = np.column_stack([rng.integers(200, size=6000), rng.normal(size=(6000, 2))])
+    features[rng.random(6000) < 0.2, 1] = np.nan
+    good = rng.random(200) < 0.5
+    labels = good[features[:, 0].astype(int)] ^ ~(features[:, 1] < 0.5) ^ (rng.random(6000) < 0.05)
+    model = model_at(
+        Boosted(32, 0.1, 1.0), problem_of(features[:4000], labels[:4000], True, [0]), 4
+    )
+    reference = HistGradientBoostingClassifier(categorical_features=[0]).fit(
+        features[:4000], labels[:4000]
+    )
+    error = np.mean((model.scores(features[4000:])[:, 0] > 0) != labels[4000:])
+    assert error < 1 - reference.score(features[4000:], labels[4000:]) + 0.015
+
+
+def test_a_boosted_steps_scores_are_its_models():
+    rng = np.random.default_rng(0)
+    features = np.column_stack([rng.integers(9, size=300), rng.normal(size=300)])
+    problem = problem_of(features, np.eye(3)[features[:, 0].astype(int) % 3], True, [0])
+    steps = list(islice(Boosted(8, 0.1, 1.0).path(problem, features[:50], 0), 3))
+    for step in steps:
+        np.testing.assert_allclose(step.model().scores(features[:50]), step.scores, atol=1e-12)
+
+
+@settings(derandomize=True, max_examples=40, deadline=None)
+@given(st.lists(st.integers(-500, 500) | st.none(), min_size=1, max_size=400))
+def test_bins_agree_with_their_edges(cells):
+    column = np.array(cells, float)
+    bins, n_bins, edges, _ = bin_features(column[:, None], np.array([False]))
+    wanted = np.where(np.isnan(column), 0, 1 + np.searchsorted(edges[0], column))
+    assert bins[:, 0].tolist() == wanted.tolist()
+    assert n_bins[0] == wanted.max() + 1
+
+
+def test_kernel_ridge_matches_scikit_learns_and_its_regions_stay_close(monkeypatch):
+    rng = np.random.default_rng(0)
+    features, new = rng.normal(size=(600, 2)), rng.normal(size=(200, 2))
+    targets = np.sin(2 * features[:, 0]) * features[:, 1]
+    learner, problem = (
+        kernel_ridge.KernelRidge("scaled", "gauss", 0.5),
+        problem_of(features, targets, False),
+    )
+    model = model_at(learner, problem, 1)
+    reference = ReferenceKernelRidge(alpha=0.3, kernel="rbf", gamma=model.projection[0] ** 2)
+    wanted = reference.fit(features, targets - targets.mean()).predict(new) + targets.mean()
+    np.testing.assert_allclose(model.scores(new)[:, 0], wanted, atol=1e-4)
+    monkeypatch.setattr(kernel_ridge, "_ROWS_A_REGION", 200)
+    local = model_at(learner, problem, 1)
+    assert len(local.anchors) == 6
+    assert np.abs(local.scores(new)[:, 0] - wanted).mean() < 0.03
+
+
+def test_outputs_that_are_not_numbers_never_win():
+    assert summed_loss(np.array([[np.nan]]), np.ones((1, 1)), True) == np.inf
+
+
+@pytest.mark.parametrize(("error", "exponent", "n"), [(0.2, 0.03, 50_000), (0.05, 0.6, 20_000)])
+def test_the_planned_split_is_nearly_the_best_for_a_known_curve(error, exponent, n):
+    size, validated = 0.24 * n, 20_000
+    losses = (np.arange(validated) < validated * error).astype(float)
+    halved = (np.arange(validated) < validated * error * 2**exponent).astype(float)
+    planned = best_training_size(Curve(size, losses, halved, 0.5), int(0.3 * n), n, 0.05)
+
+    def bound(training):
+        mistakes = error * (training / size) ** -exponent * (n - training)
+        return binomial_upper(round(mistakes), n - training, 0.05)
+
+    assert bound(planned) < 1.01 * min(bound(n * share // 100) for share in range(30, 99))
