@@ -1,0 +1,90 @@
+"""Bounds that share δ out by a prior fixed before the rows: Occam, compression and PAC-Bayes."""
+
+import math
+
+import numpy as np
+
+from certlearn.bounds.arguments import checked_log_delta, checked_successes
+from certlearn.bounds.binomial import binomial_upper
+from certlearn.bounds.crossing import crossing
+from certlearn.bounds.inversion import at_least, positive, whole
+from certlearn.bounds.vc import log_choose
+
+_MOST_SUMMED = 1_000_000
+
+
+def occam_upper(k: int, n: int, delta: float, *, bits: float) -> float:
+    """Bounds the error of every hypothesis at once, by its length in a prefix-free code.
+
+    A prior P gives `bits` = −log₂ P(h), and a class of M hypotheses log₂ M (Langford 2005).
+    """
+    return binomial_upper(k, n, log_delta=-_nats(delta, bits))
+
+
+def occam_hoeffding_upper(k: int, n: int, delta: float, *, bits: float) -> float:
+    """The looser closed form of `occam_upper`: k/n + √((bits·ln 2 + ln(1/δ)) / 2n)."""
+    k, n = checked_successes(k, whole("n", n, 1))
+    return k / n + math.sqrt(_nats(delta, bits) / (2 * n))
+
+
+def compression_upper(
+    k: int, n: int, delta: float, *, kept: int, weight: float | None = None, bits: float = 0
+) -> float:
+    """Bounds a hypothesis that is rebuilt from `kept` of the n rows and errs on k of the others.
+
+    `weight` is the prior on that number of rows, 1/n by default. `bits` is the length of any side
+    message, the rows' order included (Littlestone and Warmuth 1986).
+    """
+    kept, n = checked_successes(kept, whole("n", n, 1))
+    weight = 1 / n if weight is None else at_least("weight", positive("weight", weight), 0, 1)
+    nats = _nats(delta, bits) - math.log(weight) + log_choose(n, kept) + 4e-15 * n * math.log(n)
+    return binomial_upper(k, n - kept, log_delta=-nats)
+
+
+def srm_weight(j: int) -> float:
+    """6/(πj)², which sums to 1 over j = 1, 2, …"""
+    return 6 / (math.pi * whole("j", j, 1)) ** 2
+
+
+def kl_upper(rate: float, divergence: float) -> float:
+    """The largest p with kl(rate ‖ p) ≤ `divergence`, rounded up."""
+    at_least("The rate", rate, 0, 1)
+    at_least("The divergence", divergence)
+
+    def slack(log_miss: float) -> float:
+        """In terms of −ln(1 − p), in which kl is nearly linear."""
+        hits = rate * math.log(rate / -math.expm1(-log_miss)) if rate else 0
+        return divergence - hits - (1 - rate) * (math.log1p(-rate) + log_miss)
+
+    if rate == 1 or divergence == 0:
+        return float(rate)
+    # There kl exceeds the divergence, since the entropy is below 1.
+    safe = crossing(slack, (divergence + 1) / (1 - rate), -math.log1p(-rate))
+    return min(1.0, math.nextafter(-math.expm1(-safe), 2))
+
+
+def pac_bayes_constant(n: int) -> float:
+    """Maurer's ξ(n) = Σ C(n,j)(j/n)^j(1−j/n)^(n−j); past a million rows, its bound 2√n."""
+    if whole("n", n, 1) > _MOST_SUMMED:
+        return 2 * math.sqrt(n)
+    # The sum equals 1 + Σ n!/((n−j)! n^j) over j ≥ 1, whose terms need no logarithms.
+    return 1 + float((np.arange(n, 0, -1) / n).cumprod().sum())
+
+
+def pac_bayes_upper(gibbs_error: float, n: int, delta: float, *, kl: float) -> float:
+    """Bounds the error of the classifier that draws a hypothesis afresh for each row.
+
+    `kl` is KL(posterior ‖ prior). The majority vote errs at most twice as often (Seeger 2002).
+    """
+    nats = at_least("kl", kl) + math.log(pac_bayes_constant(n)) + _nats(delta, 0)
+    return kl_upper(gibbs_error, nats / n)
+
+
+def tandem_upper(tandem_error: float, n: int, delta: float, *, kl: float) -> float:
+    """Bounds a majority vote's error by how often two drawn voters both err (Masegosa 2020)."""
+    nats = 2 * at_least("kl", kl) + math.log(2 * math.sqrt(whole("n", n, 1))) + _nats(delta, 0)
+    return min(1.0, 4 * kl_upper(tandem_error, nats / n))
+
+
+def _nats(delta: float, bits: float) -> float:
+    return at_least("bits", bits) * math.log(2) - checked_log_delta(delta, None)
