@@ -6,11 +6,11 @@ from scipy.stats import beta, binom
 
 from certlearn.certificate import Certificate, Request, Requirement, audit, issue
 from certlearn.errors import InputError
-from certlearn.evidence import Evidence, Successes, absolute_error_evidence, interval_evidence
+from certlearn.evidence import Evidence, Observed, Successes, tally
 
 
 def errors(k, n, *metric, **options):
-    evidence = Evidence("p", "classification", "rows", Successes(k, n))
+    evidence = Evidence("p", "error", "rows", Successes(k, n))
     certificate = issue([evidence], Request.of(*metric, **options))
     assert audit(certificate) == []
     return certificate
@@ -78,8 +78,9 @@ def test_a_requirement_on_the_other_side_shares_delta():
 
 def test_two_quantities_share_delta():
     values = np.random.default_rng(0).normal(size=5000)
-    tallies = [absolute_error_evidence("m", values, 3), interval_evidence("m", abs(values) < 2)]
-    certificate = issue(tallies, Request.of(["capped_absolute_error", "interval_coverage"]))
+    request = Request.of(["capped_absolute_error", "interval_coverage"], cap=3)
+    observed = Observed("m", values, 0 * values, inside=abs(values) < 2)
+    certificate = issue(tally(observed, request.sides(), request.terms), request)
     assert [claim.delta for claim in certificate.claims] == [0.025, 0.025]
     assert certificate.claims[0].parameters == {"cap": 3}
     assert audit(certificate) == []
@@ -120,8 +121,9 @@ def test_an_inconclusive_verdict_plans_fresh_labels(k, require, labels):
 
 
 def test_saving_and_loading_changes_nothing(tmp_path):
-    tally = absolute_error_evidence("[\n 1, 2]", [0.5, 1e-7, np.nan], 2)
-    certificate = issue([tally], Request.of("capped_absolute_error"), notes=["é"])
+    request = Request.of("mean_loss", range=(0, 2))
+    observed = Observed("[\n 1, 2]", values=np.array([0.5, 1e-7, np.nan]))
+    certificate = issue(tally(observed, request.sides(), request.terms), request, notes=["é"])
     certificate.save(tmp_path / "c.json")
     assert Certificate.load(tmp_path / "c.json") == certificate
     assert [path.name for path in tmp_path.iterdir()] == ["c.json"]

@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 
 from certlearn.errors import InputError
-from certlearn.evidence import Successes, classification_evidence
+from certlearn.evidence import METRICS, Observed, Successes, counting
 from certlearn.tables import texts_of
 
 
 def tally(labels, predictions, **options):
-    return classification_evidence("p", texts_of(labels), texts_of(predictions), **options).tally
+    observed = Observed("p", texts_of(labels), texts_of(predictions), **options)
+    return counting.tally(observed, [METRICS["error"]])[0].tally
 
 
 @pytest.mark.parametrize(

@@ -6,19 +6,18 @@ from scipy.stats import beta
 
 from certlearn.bounds import mean_lower, mean_upper
 from certlearn.errors import InputError
-from certlearn.evidence import (
-    METRICS,
-    Confusion,
-    Successes,
-    absolute_error_evidence,
-    interval_evidence,
-)
+from certlearn.evidence import METRICS, Confusion, Observed, Successes, Terms, counting
 
 CAPPED, COVERAGE = METRICS["capped_absolute_error"], METRICS["interval_coverage"]
 
 
 def capped(errors, cap=1.0, **options):
-    return absolute_error_evidence("model", errors, cap, **options).tally
+    observed = Observed("model", np.array(errors, float), np.zeros(len(errors)), **options)
+    return counting.tally(observed, [CAPPED], Terms.of(cap=cap))[0].tally
+
+
+def covered(inside, **options):
+    return counting.tally(Observed("model", inside=np.array(inside), **options), [COVERAGE])[0]
 
 
 def test_counts_add_up():
@@ -40,9 +39,9 @@ def test_values_add_up(first, second):
 
 def test_capped_error_is_in_the_targets_units():
     tally = capped([1, -2, 3, -4, 5], cap=10)
-    assert CAPPED.estimate(tally) == 3
-    assert CAPPED.bound(tally, "upper", 0.05) == pytest.approx(6.23552550467, rel=1e-8)
-    assert CAPPED.estimate(capped([1, np.inf, -50, np.nan], cap=5)) == 4
+    assert tally.measure(CAPPED).estimate("upper") == 3
+    assert tally.measure(CAPPED).bound("upper", 0.05) == pytest.approx(6.23552550467, rel=1e-8)
+    assert capped([1, np.inf, -50, np.nan], cap=5).measure(CAPPED).estimate("upper") == 4
 
 
 @pytest.mark.parametrize("cap", [0, -1, np.nan, np.inf])
@@ -57,32 +56,32 @@ def test_many_values_are_rounded_outward_and_lose_little(zeros):
     values = rng.beta(1, 8, 30_000) * (rng.random(30_000) >= zeros)
     tally = capped(values)
     assert len(tally.most.values) <= 4100
-    assert CAPPED.estimate(tally) == pytest.approx(values.mean(), rel=1e-12)
+    assert tally.measure(CAPPED).estimate("upper") == pytest.approx(values.mean(), rel=1e-12)
     for side, up, exact in (("upper", True, mean_upper), ("lower", False, mean_lower)):
         rounded = np.repeat(tally.side(up=up).values, tally.side(up=up).counts)
         assert np.all(rounded >= np.sort(values) if up else rounded <= np.sort(values))
-        ratio = (CAPPED.bound(tally, side, 0.05) - values.mean()) / (
+        ratio = (tally.measure(CAPPED).bound(side, 0.05) - values.mean()) / (
             exact(values, 0.05) - values.mean()
         )
         assert 1 <= ratio < 1.07
 
 
 def test_interval_coverage_has_a_lower_bound():
-    tally = interval_evidence("model", [True, False], counts=[90, 10]).tally
-    assert COVERAGE.estimate(tally) == 0.9
-    assert COVERAGE.bound(tally, "lower", 0.05) == pytest.approx(beta.ppf(0.05, 90, 11))
+    tally = covered([True, False], counts=[90, 10]).tally
+    assert tally.measure(COVERAGE).estimate("upper") == 0.9
+    assert tally.measure(COVERAGE).bound("lower", 0.05) == pytest.approx(beta.ppf(0.05, 90, 11))
 
 
 def test_each_group_weighs_the_same():
     groups = [7, 7, 7, 7, 2]
-    evidence = interval_evidence("model", [1, 1, 1, 0, 0], groups=groups)
+    evidence = covered([1, 1, 1, 0, 0], groups=groups)
     assert (evidence.unit, evidence.tally.n) == ("groups", 2)
-    assert COVERAGE.estimate(evidence.tally) == 0.375
-    assert COVERAGE.bound(evidence.tally, "lower", 0.05) == mean_lower([0.75, 0], 0.05)
-    assert CAPPED.estimate(capped([9, 0, 0, 0, 1], cap=4, groups=groups)) == 1
+    assert evidence.tally.measure(COVERAGE).estimate("upper") == 0.375
+    assert evidence.tally.measure(COVERAGE).bound("lower", 0.05) == mean_lower([0.75, 0], 0.05)
+    assert capped([9, 0, 0, 0, 1], cap=4, groups=groups).measure(CAPPED).estimate("upper") == 1
 
 
 def test_no_draws_give_the_trivial_bound():
     tally = capped([], cap=3)
-    assert CAPPED.estimate(tally) is None
-    assert [CAPPED.bound(tally, side, 0.05) for side in ("lower", "upper")] == [0, 3]
+    assert tally.measure(CAPPED).estimate("upper") is None
+    assert [tally.measure(CAPPED).bound(side, 0.05) for side in ("lower", "upper")] == [0, 3]

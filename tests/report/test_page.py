@@ -10,7 +10,7 @@ import pytest
 
 from certlearn import certify, certify_table
 from certlearn.certificate import Request, issue
-from certlearn.evidence import absolute_error_evidence, interval_evidence
+from certlearn.evidence import Observed, tally
 from certlearn.report.confusion import Matrix
 from certlearn.report.html import _environment, report_html
 from certlearn.report.plots import new_figure, svg
@@ -46,11 +46,9 @@ def with_markup():
 
 def regression():
     errors = np.random.default_rng(0).normal(0, 900, 300)
-    tallies = [
-        absolute_error_evidence("model", errors, 5e3),
-        interval_evidence("model", errors < 1e3),
-    ]
-    return issue(tallies, Request.of(["capped_absolute_error", "interval_coverage"]))
+    request = Request.of(["capped_absolute_error", "interval_coverage"], cap=5e3)
+    observed = Observed("model", errors, 0 * errors, inside=errors < 1e3)
+    return issue(tally(observed, request.sides(), request.terms), request)
 
 
 def test_reports_fit_a_phone_in_a_browser(tmp_path):

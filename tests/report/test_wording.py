@@ -1,12 +1,13 @@
 from decimal import Decimal
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from certlearn import certify, certify_table
 from certlearn.certificate import Request, issue
-from certlearn.evidence import absolute_error_evidence
+from certlearn.evidence import Observed, tally
 from certlearn.report.numbers import shown
 from certlearn.report.terminal import certificate_text
 from certlearn.report.wording import claim_sentence
@@ -30,8 +31,9 @@ def test_shares_keep_their_telling_digits(value, side, text):
 
 
 def test_the_claim_states_its_cap_and_its_weighting():
-    tally = absolute_error_evidence("model", [1, 2, 3, 4, 5], 10, groups=range(5))
-    assert claim_sentence(issue([tally], Request.of("capped_absolute_error"))) == (
+    request = Request.of("capped_absolute_error", cap=10)
+    observed = Observed("model", np.arange(1, 6), np.zeros(5), groups=np.arange(5))
+    assert claim_sentence(issue(tally(observed, request.sides(), request.terms), request)) == (
         "With 95% confidence, the model's mean absolute error (capped at 10) on new data is at "
         "most 6.236, with each group weighing the same."
     )

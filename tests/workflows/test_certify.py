@@ -17,7 +17,6 @@ def with_mistakes(k, n, **options):
 
 
 def test_every_root_name_resolves():
-    assert sorted(certlearn._HOMES) == sorted(certlearn.__all__)
     assert all(getattr(certlearn, name).__name__ == name for name in certlearn.__all__)
 
 

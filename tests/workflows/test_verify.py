@@ -7,7 +7,7 @@ import pytest
 
 from certlearn import Certificate, InputError, certify, certify_table, verify
 from certlearn.certificate import recount_problems
-from certlearn.evidence import absolute_error_evidence
+from certlearn.evidence import Evidence, Values
 
 STORED = Path(__file__).parent / "stored"
 
@@ -53,27 +53,30 @@ def test_certificates_of_the_first_format_pass(name):
     ("keys", "change", "reason"),
     [
         (["claims", 0, "upper"], lambda x: x * (1 - 1e-6), "upper is"),
-        (["claims", 0, "upper"], None, "no bound"),
+        (["claims", 0, "upper"], None, "upper is None"),
         (["claims", 0, "lower"], 0.01, "lower is"),
         (["claims", 1, "lower"], 0.99, "lower is"),
         (["claims", 0, "n"], 4000, "n is"),
         (["claims", 0, "estimate"], 0.01, "estimate is"),
-        (["claims", 0, "delta"], 0.01, "upper is"),
-        (["claims", 0, "delta"], 0, "out of range"),
+        (["claims", 0, "delta"], 0.01, "delta is"),
+        (["claims", 0, "delta"], 0, "delta is"),
         (["claims", 0, "method"], "normal", "method is"),
-        (["claims", 0, "metric"], "luck", "does not know"),
+        (["claims", 0, "metric"], "luck", "metric is 'luck'"),
         (["claims", 0, "candidate"], "q", "candidate is"),
         (["claims", 0, "unit"], "distinct rows", "unit is"),
-        (["claims", 0, "tally"], 3, "no tally"),
-        (["claims"], [], "no claims"),
+        (["claims", 0, "tally"], 3, "tally is 3"),
+        (["claims"], [], "has 0 claims"),
         (["confidence"], 0.99, "confidence is 0.99"),
         (["confidence"], 0.9, "confidence is 0.9,"),
-        (["verdict"], "certified", "verdict is certified"),
+        (["verdict"], "certified", "verdict is 'certified'"),
         (["verdict"], "great", "well-formed"),
-        (["requirements", 0, "verdict"], "certified", "evidence gives inconclusive"),
-        (["requirements", 1, "limit"], 0.99, "evidence gives refuted"),
-        (["requirements", 1, "claim"], 0, "no claim bounds"),
-        (["requirements"], lambda both: both[:1], "refutations spend"),
+        (["requirements", 0, "verdict"], "certified", "evidence gives 'inconclusive'"),
+        (["requirements", 1, "limit"], 0.99, "limit is 0.99"),
+        (["requirements", 1, "claim"], 0, "claim is 0"),
+        (["requirements"], lambda both: both[:1], "has 1 requirements"),
+        (["request", "confidence"], 0.99, "upper is"),
+        (["request", "metrics"], ["luck"], "no metric"),
+        (["request", "tried"], 5, "upper is"),
         (["data", "rows"], 4000, "4,000"),
     ],
 )
@@ -121,7 +124,9 @@ def test_consistent_but_false_tallies_fail_against_the_table():
 
 def test_recounted_values_may_differ_in_the_last_digit_only():
     def tally(errors):
-        return [absolute_error_evidence("model", errors, 5)]
+        return [
+            Evidence("m", "loss", "rows", Values.between(errors, errors, [1] * len(errors), 0, 5))
+        ]
 
     assert recount_problems(tally([1, 1, 2]), tally([1, np.nextafter(1, 2), 2])) == []
     assert recount_problems(tally([1, 3]), tally([2, 2]))

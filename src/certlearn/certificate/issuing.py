@@ -1,25 +1,24 @@
-"""From evidence and a request to a certificate."""
+"""From evidence and a request to a certificate. δ is divided here and nowhere else."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 
-from certlearn.certificate.records import Certificate, Claim, DataRecord, ModelRecord
-from certlearn.certificate.request import Request, share_of_delta
+from certlearn.certificate.records import Certificate, Claim, DataRecord, Estimate, ModelRecord
+from certlearn.certificate.request import Mode, Request, share_of_delta
 from certlearn.certificate.requirements import Finding, Requirement, overall
-from certlearn.errors import InputError
-from certlearn.evidence import METRICS, OTHER_SIDE, Evidence, Metric, Side, Tally, Unit
+from certlearn.certificate.subjects import Subject, Subjects, best_candidate, each_candidate
+from certlearn.evidence import OTHER_SIDE, Evidence
+from certlearn.evidence.tallies import HELD_OUT
 
-_INDEPENDENCE: dict[Unit, str] = {
-    "rows": "The rows are independent draws from the data that the model will meet.",
-    "distinct rows": "The distinct rows are independent draws from the data that the model will "
-    "meet. Copies of a row count once.",
-    "groups": "The groups are independent draws from the groups that the model will meet. Rows "
-    "within a group may depend on each other.",
+_MODES: dict[Mode, Callable[[Sequence[Evidence], Request], Subjects]] = {
+    "each": each_candidate,
+    "best": best_candidate,
 }
-_ASSUMPTIONS = (
-    "The rows that certify the model played no part in training, tuning or choosing it.",
-    "The metrics, the requirements and the number of rows were fixed before the results were seen.",
-    "The labels are right.",
+_CHOSEN_HERE = (
+    "The rows played no part in training or tuning any candidate, and no more than {:,} "
+    "candidates were scored on them. Any of those may be chosen by these results."
 )
+_COMPLETE = "No {} occur but those named; one that the sample lacks is not covered."
 
 
 def issue(
@@ -31,82 +30,82 @@ def issue(
     notes: Sequence[str] = (),
 ) -> Certificate:
     """Claim each requested metric on every tally that measures it, and judge the requirements."""
-    asked = [
-        (position, metric, sides)
-        for metric, sides in request.sides().items()
-        for position in _measuring(metric, tallies)
-    ]
-    statements = {(at, metric.statement(side)) for at, metric, sides in asked for side in sides}
-    delta = share_of_delta(request.confidence, len(statements))
-    claims = [make_claim(tallies, at, metric, sides, delta) for at, metric, sides in asked]
+    found = _MODES[request.mode](tallies, request)
+    subjects = found.claimed
+    statements = {statement for subject in subjects for statement in subject.statements()}
+    delta = share_of_delta(request.confidence, len(statements) * found.scale)
+    claims = tuple(_claim(subject, tallies[subject.tally], delta) for subject in subjects)
 
-    tests = [
-        (requirement, position)
-        for requirement in request.requirements
-        for position, claim in enumerate(claims)
-        if claim.metric == requirement.metric
-    ]
-    refutation_delta = share_of_delta(request.confidence, len(tests))
-    findings = [
-        _finding(requirement, at, claims[at], tallies[claims[at].tally].tally, refutation_delta)
-        for requirement, at in tests
-    ]
+    judged = defaultdict(list)
+    for at, subject in enumerate(subjects if request.requirements else ()):
+        for side in [subject.judges] if subject.judges else subject.sides:
+            judged[subject.asked, side].append(at)
+    tests = [(rule, at) for rule in request.requirements for at in judged[rule.metric, rule.side]]
+    refutation_delta = share_of_delta(request.confidence, len(tests) * found.scale)
+    findings = tuple(
+        _finding(rule, at, claims[at], subjects[at], delta, refutation_delta) for rule, at in tests
+    )
     return Certificate(
         confidence=request.confidence,
         verdict=overall(finding.verdict for finding in findings),
-        claims=tuple(claims),
-        requirements=tuple(findings),
-        assumptions=(*dict.fromkeys(_INDEPENDENCE[c.unit] for c in claims), *_ASSUMPTIONS),
+        claims=claims,
+        requirements=findings,
+        estimates=tuple(map(_estimate, found.estimated)),
+        assumptions=_assumptions(tallies, request),
         notes=tuple(notes),
+        request=request,
         data=data,
         model=model,
         tallies=tuple(tallies),
     )
 
 
-def make_claim(
-    tallies: Sequence[Evidence], position: int, metric: Metric, sides: set[Side], side_delta: float
-) -> Claim:
-    evidence = tallies[position]
-    bounds = {side: metric.bound(evidence.tally, side, side_delta) for side in sides}
+def _claim(subject: Subject, evidence: Evidence, side_delta: float) -> Claim:
+    measure, sides = subject.measure, subject.sides
     return Claim(
-        candidate=evidence.candidate,
-        metric=metric.name,
-        slice=evidence.slice,
-        n=evidence.tally.n,
-        estimate=metric.estimate(evidence.tally),
-        lower=bounds.get("lower"),
-        upper=bounds.get("upper"),
-        method=metric.method(evidence.tally),
-        delta=side_delta * len(sides),
+        candidate=subject.candidate,
+        metric=subject.metric.name,
+        slice=subject.slice,
+        n=measure.n,
+        estimate=measure.estimate(subject.metric.side),
+        lower=measure.bound("lower", side_delta) if "lower" in sides else None,
+        upper=measure.bound("upper", side_delta) if "upper" in sides else None,
+        method=measure.method_name,
+        delta=side_delta * (len(sides) if subject.event is None else 1),
         unit=evidence.unit,
-        parameters=metric.parameters(evidence.tally),
-        tally=position,
+        span=measure.span,
+        versus=subject.versus,
+        parameters=measure.parameters,
+        tally=subject.tally,
     )
 
 
-def _measuring(metric: Metric, tallies: Sequence[Evidence]) -> list[int]:
-    positions = [i for i, evidence in enumerate(tallies) if evidence.quantity == metric.quantity]
-    if not positions:
-        measured = {evidence.quantity for evidence in tallies}
-        possible = ", ".join(name for name, m in METRICS.items() if m.quantity in measured)
-        raise InputError(f"{metric.name} does not apply to these predictions. Use: {possible}.")
-    return positions
+def _estimate(subject: Subject) -> Estimate:
+    metric, measure = subject.metric, subject.measure
+    value = measure.estimate(metric.side)
+    return Estimate(subject.candidate, metric.name, subject.slice, measure.n, value, subject.versus)
 
 
 def _finding(
-    requirement: Requirement, position: int, claim: Claim, tally: Tally, refutation_delta: float
+    rule: Requirement, at: int, claim: Claim, subject: Subject, delta: float, refutation: float
 ) -> Finding:
-    metric, side, limit = METRICS[claim.metric], requirement.side, requirement.limit
-    verdict, labels = requirement.judge(claim.bounds[side], tally, refutation_delta), None
+    measure, side, limit = subject.measure, rule.side, rule.limit
+    verdict, labels = rule.judge(claim.bounds[side], measure, refutation), None
     if verdict == "inconclusive":
-        # Only planning needs SciPy, whose import takes as long as counting a million rows.
-        from certlearn.certificate.planning import labels_to_prove
-
         # The estimate lies on one side of the limit, so at most one of these has an answer.
-        labels = labels_to_prove(
-            metric, tally, side, limit, claim.delta / len(claim.bounds)
-        ) or labels_to_prove(metric, tally, OTHER_SIDE[side], limit, refutation_delta)
-    return Finding(
-        metric.name, requirement.relation, limit, verdict, position, refutation_delta, labels
-    )
+        labels = measure.labels_to_prove(side, limit, delta) or measure.labels_to_prove(
+            OTHER_SIDE[side], limit, refutation
+        )
+    return Finding(claim.metric, rule.relation, limit, verdict, at, refutation, labels)
+
+
+def _assumptions(tallies: Sequence[Evidence], request: Request) -> tuple[str, ...]:
+    found = [line for evidence in tallies for line in evidence.tally.assumptions(evidence.unit)]
+    tried = max(len({evidence.candidate for evidence in tallies}), request.tried or 0)
+    if tried > 1:
+        found = [_CHOSEN_HERE.format(tried) if line == HELD_OUT else line for line in found]
+    if not request.terms.classes and any(m.over in ("each", "macro") for m in request.sides()):
+        found.append(_COMPLETE.format("classes"))
+    if not request.terms.slices and any(evidence.slice is not None for evidence in tallies):
+        found.append(_COMPLETE.format("slices"))
+    return tuple(dict.fromkeys(found))

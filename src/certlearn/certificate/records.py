@@ -8,9 +8,10 @@ from typing import Annotated, Any, Literal, Self, get_args
 import msgspec
 
 from certlearn.certificate.files import write_atomically
+from certlearn.certificate.request import Request
 from certlearn.certificate.requirements import Finding, Verdict
 from certlearn.errors import InputError
-from certlearn.evidence import Case, Count, Evidence, Record, Side, Unit, Unmatched
+from certlearn.evidence import Case, Count, Evidence, Parameters, Record, Side, Unit, Unmatched
 from certlearn.tables import fingerprint
 
 FORMAT_VERSION = 1
@@ -37,8 +38,12 @@ class Claim(Record, frozen=True, kw_only=True):
     # Divided equally between the sides that have a bound.
     delta: float
     unit: Unit
+    # The values that the metric can take.
+    span: tuple[float, float]
+    # For a difference, the candidate whose value is subtracted.
+    versus: str | None = None
     # What else defines the metric, such as its cap.
-    parameters: dict[str, float | str] = {}  # noqa: RUF012 (msgspec copies it)
+    parameters: Parameters = {}  # noqa: RUF012 (msgspec copies it)
     # The position in `tallies` of the evidence.
     tally: Count
 
@@ -46,6 +51,17 @@ class Claim(Record, frozen=True, kw_only=True):
     def bounds(self) -> dict[Side, float]:
         both: dict[Side, float | None] = {"lower": self.lower, "upper": self.upper}
         return {side: bound for side, bound in both.items() if bound is not None}
+
+
+class Estimate(Record, frozen=True):
+    """A value in the sample, about which nothing is claimed."""
+
+    candidate: str
+    metric: str
+    slice: str | None
+    n: Count
+    estimate: float | None
+    versus: str | None = None
 
 
 class Settings(Record, frozen=True):
@@ -105,8 +121,10 @@ class Certificate(Record, frozen=True, kw_only=True):
     verdict: Verdict | None
     claims: tuple[Claim, ...]
     requirements: tuple[Finding, ...]
+    estimates: tuple[Estimate, ...]
     assumptions: tuple[str, ...]
     notes: tuple[str, ...]
+    request: Request
     data: DataRecord | None
     model: ModelRecord | None
     tallies: tuple[Evidence, ...]

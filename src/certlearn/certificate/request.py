@@ -1,22 +1,33 @@
 """What is asked for, fixed before the evidence is seen, and how δ is divided over it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from decimal import Decimal
-from numbers import Real
-from typing import Self
+from numbers import Integral, Real
+from typing import Any, Literal, Self
 
 from certlearn.certificate.requirements import Requirement
 from certlearn.errors import InputError
-from certlearn.evidence import OTHER_SIDE, Metric, Side, metric_named
+from certlearn.evidence import OTHER_SIDE, Count, Metric, Record, Side, Terms, metric_named
+
+# Claims on every candidate, or on the winner alone; on every pair, on each against a baseline, or
+# on each against the unknown best; or on a threshold.
+Mode = Literal["each", "best", "pairs", "baseline", "best set", "threshold"]
 
 
-@dataclass(frozen=True)
-class Request:
-    metrics: tuple[Metric, ...]
+class Request(Record, frozen=True, omit_defaults=True):
+    metrics: tuple[str, ...]
     requirements: tuple[Requirement, ...]
     confidence: float
-    two_sided: bool
+    two_sided: bool = False
+    terms: Terms = Terms()
+    # All candidates that were scored on these rows, if there were more than the tallies hold.
+    tried: Count | None = None
+    mode: Mode = "each"
+    baseline: str | None = None
+
+    def __post_init__(self) -> None:
+        if not 0.5 <= self.confidence < 1 or not self.metrics:
+            raise ValueError("the confidence is out of range, or no metric is named")
 
     @classmethod
     def of(
@@ -26,25 +37,46 @@ class Request:
         require: str | Iterable[str] | None = None,
         confidence: float = 0.95,
         two_sided: bool = False,
+        tried: int | None = None,
+        mode: Mode = "each",
+        baseline: str | None = None,
+        values: str | None = None,
+        **terms: Any,
     ) -> Self:
-        """Check the user's options. The first metric gives the main claim."""
+        """Check the user's options. The first metric gives the main claim.
+
+        `values` is "score" or "loss" where the rows hold those. `terms` go to `Terms.of`.
+        """
         if not isinstance(confidence, Real) or not 0.5 <= float(confidence) < 1:
             raise InputError(
                 f"The confidence must be at least 0.5 and below 1, not {confidence!r}. "
                 "Write 95% as 0.95."
             )
-        metrics = tuple(dict.fromkeys(map(metric_named, several(metric))))
+        if tried is not None and not (isinstance(tried, Integral) and 1 <= tried <= 10**15):
+            raise InputError(f"--tried counts candidates, so it cannot be {tried!r}.")
+        metrics = tuple(dict.fromkeys(metric_named(str(m), values).name for m in several(metric)))
         if not metrics:
             raise InputError("Name at least one metric, such as 'error'.")
-        requirements = tuple(dict.fromkeys(map(Requirement.parse, several(require))))
-        return cls(metrics, requirements, float(confidence), two_sided)
+        checked = Terms.of(**terms)
+        rules = (Requirement.parse(text, values, checked.range) for text in several(require))
+        count = None if tried is None else int(tried)
+        fixed = float(confidence), bool(two_sided), checked, count, mode, baseline
+        return cls(metrics, tuple(dict.fromkeys(rules)), *fixed)
 
     def sides(self) -> dict[Metric, set[Side]]:
         """The metrics to claim, each with the sides to bound."""
-        sides = {metric: {metric.side} for metric in self.metrics}
+        sides = {metric: {metric.side} for metric in map(metric_named, self.metrics)}
         for requirement in self.requirements:
             sides.setdefault(metric_named(requirement.metric), set()).add(requirement.side)
         return {metric: set(OTHER_SIDE) for metric in sides} if self.two_sided else sides
+
+    def paid_for(self, candidates: int) -> int:
+        """How many candidates δ must be divided among, given how many are in the tallies."""
+        if self.tried is not None and self.tried < candidates:
+            raise InputError(
+                f"--tried counts all candidates, those given too: it must be at least {candidates}."
+            )
+        return self.tried or candidates
 
 
 def delta_of(confidence: float) -> float:
@@ -52,7 +84,7 @@ def delta_of(confidence: float) -> float:
     return float(1 - Decimal(repr(confidence)))
 
 
-def share_of_delta(confidence: float, statements: int) -> float:
+def share_of_delta(confidence: float, statements: float) -> float:
     """Each statement's equal share of δ. By the union bound, all then hold at once."""
     return delta_of(confidence) / max(statements, 1)
 

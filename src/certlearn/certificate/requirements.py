@@ -1,12 +1,13 @@
 """What the user requires of a metric, and the verdict on it."""
 
+import math
 import re
 from collections.abc import Iterable
 from decimal import Decimal
 from typing import Literal
 
 from certlearn.errors import InputError
-from certlearn.evidence import OTHER_SIDE, Count, Record, Side, Tally, metric_named
+from certlearn.evidence import OTHER_SIDE, Count, Measure, Record, Side, metric_named
 
 Relation = Literal["<=", "<", ">=", ">"]
 Verdict = Literal["certified", "refuted", "inconclusive"]
@@ -15,7 +16,9 @@ _RELATIONS: dict[str, Relation] = {
     "<=": "<=", "≤": "<=", "<": "<", ">=": ">=", "≥": ">=", ">": ">",
 }  # fmt: skip
 _FORM = re.compile(
-    r"([a-z][\w\s-]*?)\s*(<=|>=|[<>≤≥])\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,2})?)\s*(%?)"
+    r"([a-z][\w\s.-]*?(?:\[.+\]\w*)?)\s*(<=|>=|[<>≤≥])\s*"
+    r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,2})?)\s*(%?)",
+    re.IGNORECASE,
 )
 
 
@@ -25,24 +28,32 @@ class Requirement(Record, frozen=True):
     limit: float
 
     @classmethod
-    def parse(cls, text: str) -> "Requirement":
-        """Read `error<=0.05` or `Accuracy >= 95%`."""
-        form = _FORM.fullmatch(str(text).strip().strip("'\"").lower())
+    def parse(
+        cls, text: str, values: str | None = None, span: tuple[float, float] = (0, 1)
+    ) -> "Requirement":
+        """Read `error<=0.05` or `Accuracy >= 95%`. The rows may hold `values` within `span`."""
+        form = _FORM.fullmatch(str(text).strip().strip("'\""))
         if form is None:
             raise InputError(
                 f"Cannot read the requirement {text!r}. Write a metric, one of <= < >= >, and a "
                 "number, in quotes: 'error<=0.05' or 'accuracy>=95%'."
             )
         name, relation, number, percent = form.groups()
-        metric, limit = metric_named(name), float(Decimal(number) / (100 if percent else 1))
-        if percent and not metric.is_share:
-            raise InputError(f"{metric.name} is in the target's units: drop the % from {text!r}.")
-        if limit < 0:
+        metric = metric_named(name, values)
+        limit = float(Decimal(number) / (100 if percent else 1))
+        low, high = span if metric.quantity in ("score", "loss") else (0, 1)
+        if not metric.is_share and metric.quantity in ("classification", "regression"):
+            low, high = -math.inf if metric.family == "cost" else 0, math.inf
+        if percent and (low, high) != (0, 1):
+            raise InputError(f"{metric.name} has units of its own: drop the % from {text!r}.")
+        if metric.is_difference:
+            low, high = low - high, high - low
+        if limit < low == 0:
             raise InputError(f"{metric.name} is never negative, so {text!r} says nothing.")
-        if metric.is_share and limit > 1:
+        if not low <= limit <= high:
             raise InputError(
-                f"The limit in {text!r} is out of range: {metric.name} lies between 0 and 1. "
-                "Write five in a hundred as 0.05 or 5%."
+                f"The limit in {text!r} is out of range: {metric.name} lies between {low:g} and "
+                f"{high:g}." + " Write five in a hundred as 0.05 or 5%." * (high == 1)
             )
         return cls(metric.name, _RELATIONS[relation], limit)
 
@@ -56,11 +67,11 @@ class Requirement(Record, frozen=True):
             return self.relation.endswith("=")
         return (value < self.limit) == (self.side == "upper")
 
-    def judge(self, bound: float, tally: Tally, refutation_delta: float) -> Verdict:
+    def judge(self, bound: float, measure: Measure, refutation_delta: float) -> Verdict:
         """Certified by the claim's `bound`, or refuted by a bound on the other side."""
         if self.is_met_by(bound):
             return "certified"
-        opposite = metric_named(self.metric).bound(tally, OTHER_SIDE[self.side], refutation_delta)
+        opposite = measure.bound(OTHER_SIDE[self.side], refutation_delta)
         return "inconclusive" if self.is_met_by(opposite) else "refuted"
 
 

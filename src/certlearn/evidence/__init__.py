@@ -1,26 +1,18 @@
 """Columns in, tallies out; the metrics."""
 
-from certlearn.evidence.counting import (
-    Unmatched,
-    absolute_error_evidence,
-    classification_evidence,
-    interval_evidence,
-)
+from certlearn.evidence.confusion import Confusion
+from certlearn.evidence.counting import tally
+from certlearn.evidence.kinds import Evidence
 from certlearn.evidence.labels import Case, match
+from certlearn.evidence.measures import METHODS, Measure, Parameters
 from certlearn.evidence.metrics import METRICS, OTHER_SIDE, Metric, Side, metric_named
-from certlearn.evidence.tallies import (
-    Confusion,
-    Count,
-    Evidence,
-    Histogram,
-    Record,
-    Successes,
-    Tally,
-    Unit,
-    Values,
-)
+from certlearn.evidence.observed import Observed, Unmatched
+from certlearn.evidence.tallies import Count, Record, Successes, Tally, Unit
+from certlearn.evidence.terms import Terms
+from certlearn.evidence.values import Histogram, Values
 
 __all__ = [
+    "METHODS",
     "METRICS",
     "OTHER_SIDE",
     "Case",
@@ -28,17 +20,19 @@ __all__ = [
     "Count",
     "Evidence",
     "Histogram",
+    "Measure",
     "Metric",
+    "Observed",
+    "Parameters",
     "Record",
     "Side",
     "Successes",
     "Tally",
+    "Terms",
     "Unit",
     "Unmatched",
     "Values",
-    "absolute_error_evidence",
-    "classification_evidence",
-    "interval_evidence",
     "match",
     "metric_named",
+    "tally",
 ]

@@ -1,111 +1,270 @@
-"""Columns in, evidence out.
+"""Columns in, evidence out."""
 
-In each function, `counts` says how often each row occurs and `groups` gives each row's group as an
-integer. With groups, a draw is a group's mean; without, it is a row, which `unit` describes.
-"""
-
-import math
-from typing import Literal
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from certlearn.errors import InputError
-from certlearn.evidence.labels import Case, Codes, match, refuse_other_coding
-from certlearn.evidence.tallies import Confusion, Evidence, Successes, Unit, Values
+from certlearn.evidence.confusion import RATES, Confusion, Mask, outcomes
+from certlearn.evidence.kinds import AnyTally, Evidence
+from certlearn.evidence.labels import (
+    Codes,
+    class_named,
+    match,
+    positive_class,
+    refuse_other_coding,
+    refuse_unlisted,
+)
+from certlearn.evidence.metrics import Metric
+from certlearn.evidence.observed import Floats, Observed
+from certlearn.evidence.ranks import Ranks
+from certlearn.evidence.ratios import ClassShares, Ratios, Shares
+from certlearn.evidence.tallies import Successes
+from certlearn.evidence.terms import Terms
 from certlearn.tables import Texts
-
-Unmatched = Literal["refuse", "wrong"]
+from certlearn.tables.columns import Rows
 
 # Past this many classes the labels are free text, and a confusion table would copy the data.
 _MOST_CLASSES = 2000
+_MOST_SLICES = 1000
 
 
-def classification_evidence(
-    candidate: str,
-    labels: Texts,
-    predictions: Texts,
-    *,
-    counts: ArrayLike | None = None,
-    groups: ArrayLike | None = None,
-    unit: Unit = "rows",
-    case: Case | None = None,
-    unmatched: Unmatched = "refuse",
-) -> Evidence:
-    """Evidence on error and accuracy. A missing cell counts against each side of each claim."""
-    weights = _weights(counts, len(labels.codes))
-    classes, (truth, guess) = match([labels, predictions], weights, case)
-    confusion = _confusion(classes, truth, guess, weights)
-    if unmatched == "refuse":
-        refuse_other_coding(confusion)
-    kept = confusion if len(classes) <= _MOST_CLASSES else None
-    if groups is None:
-        return Evidence(candidate, "classification", unit, kept or confusion.mistakes())
-    wrong = np.where((truth < 0) | (guess < 0), np.nan, truth != guess)
-    means = _values(wrong, 1.0, weights, groups)
-    return Evidence(candidate, "classification", "groups", means, rows=kept)
+def tally(
+    observed: Observed, metrics: Iterable[Metric], terms: Terms | None = None
+) -> list[Evidence]:
+    """The evidence that the metrics need: on all rows, and then on each slice."""
+    metrics, reading = list(metrics), Reading(observed, terms or Terms())
+    for metric in metrics:
+        if observed.groups is not None and needs_single_rows(metric):
+            raise InputError(
+                f"There is no bound on {metric.name} for rows that come in {observed.draw}. Keep "
+                "one row, chosen at random, from each, or choose another metric."
+            )
+    return [
+        Evidence(observed.candidate, quantity, observed.draw, found, name, single)
+        for name, rows in reading.slices()
+        for quantity, found, single in reading.tallies(metrics, rows)
+    ]
 
 
-def absolute_error_evidence(
-    candidate: str,
-    errors: ArrayLike,
-    cap: float,
-    *,
-    counts: ArrayLike | None = None,
-    groups: ArrayLike | None = None,
-    unit: Unit = "rows",
-) -> Evidence:
-    """Evidence on the mean of min(|error|, cap). The cap must not come from these rows."""
-    if not 0 < cap < math.inf:
-        raise InputError(f"The cap on absolute errors must be a positive number, not {cap}.")
-    losses = np.minimum(np.abs(np.asarray(errors, float)), cap)
-    tally = _values(losses, float(cap), _weights(counts, len(losses)), groups)
-    return Evidence(candidate, "absolute_error", unit if groups is None else "groups", tally)
+def needs_single_rows(metric: Metric) -> bool:
+    return metric.family == "auc" or metric.level is not None
 
 
-def interval_evidence(
-    candidate: str,
-    inside: ArrayLike,
-    *,
-    counts: ArrayLike | None = None,
-    groups: ArrayLike | None = None,
-    unit: Unit = "rows",
-) -> Evidence:
-    """Evidence on the share of rows whose target is `inside` their prediction interval.
+class PerRow(NamedTuple):
+    """The least and the most that each row can add to a mean, and the range of both."""
 
-    NaN marks a row whose target is missing.
-    """
-    hits = np.asarray(inside, float)
-    weights = _weights(counts, len(hits))
-    if groups is None:
-        tally = Successes(*(int(weights[rows].sum()) for rows in (hits == 1, ..., np.isnan(hits))))
-        return Evidence(candidate, "interval", unit, tally)
-    return Evidence(candidate, "interval", "groups", _values(hits, 1.0, weights, groups))
+    least: Floats
+    most: Floats
+    span: tuple[float, float]
+
+    @classmethod
+    def of(cls, values: Floats, span: tuple[float, float]) -> "PerRow":
+        if not (gaps := np.isnan(values)).any():
+            return cls(values, values, span)
+        return cls(np.where(gaps, span[0], values), np.where(gaps, span[1], values), span)
+
+    def take(self, rows: Rows | slice) -> "PerRow":
+        least = self.least[rows]
+        return PerRow(least, least if self.most is self.least else self.most[rows], self.span)
 
 
-def _weights(counts: ArrayLike | None, rows: int) -> NDArray[np.int64]:
-    return np.ones(rows, np.int64) if counts is None else np.asarray(counts, np.int64)
+class Reading:
+    """A candidate's rows under the terms. The classes are matched once, for all slices."""
+
+    def __init__(self, observed: Observed, terms: Terms) -> None:
+        self.observed, self.terms = observed, terms
+        self._per_row: dict[str, PerRow] = {}
+
+    def slices(self) -> Iterator[tuple[str | None, Rows | slice]]:
+        yield None, slice(None)
+        observed, listed = self.observed, self.terms.slices
+        if observed.slices is None:
+            return
+        names, [codes] = match([observed.slices], observed.copies, observed.case, "slices", listed)
+        if listed:
+            refuse_unlisted(names, codes, listed, "slices")
+        if len(names) > _MOST_SLICES:
+            raise InputError(f"{len(names):,} slices are over the limit of {_MOST_SLICES:,}.")
+        order = np.argsort(codes, kind="stable")
+        ends = np.searchsorted(codes[order], np.arange(len(names) + 1))
+        for at, name in enumerate(names):
+            yield name, order[ends[at] : ends[at + 1]]
+
+    def part(self, rows: Rows | slice) -> Observed:
+        return self.observed if isinstance(rows, slice) else self.observed.take(rows)
+
+    def tallies(
+        self, metrics: list[Metric], rows: Rows | slice
+    ) -> Iterator[tuple[str, AnyTally, Confusion | None]]:
+        part = self.part(rows)
+        families = dict.fromkeys(metric.family for metric in metrics)
+        classifying = [m.family for m in metrics if m.quantity == "classification"]
+        single = self._confusion(rows) if classifying else None
+        if single and len(single.classes) > _MOST_CLASSES:
+            if set(classifying) != {"error"}:
+                raise InputError(f"Past {_MOST_CLASSES:,} classes, only error and accuracy apply.")
+            single = None
+        if single and part.groups is None:
+            yield "classification", single, None
+            families = {family: None for family in families if family not in classifying}
+        for family in families:
+            found: AnyTally
+            if family in RATES:
+                found = self._ratios([m for m in metrics if m.family == family], part, rows)
+            elif family == "auc":
+                scores, is_positive, name = self.scored("auc")
+                found = Ranks.of(name, scores[rows], is_positive[rows], part.copies)
+            elif family in ("error", "interval") and part.groups is None:
+                least, most, _ = self.per_row(family).take(rows)
+                hits, unsure = (int(part.copies @ mask) for mask in (least > 0, most > least))
+                found = Successes(hits, int(part.copies.sum()), unsure)
+            else:
+                found = part.tally(*self.per_row(family).take(rows))
+            yield family, found, single if family in classifying[:1] else None
+
+    def per_row(self, family: str) -> PerRow:
+        """For a family that is a mean over rows."""
+        if family not in self._per_row:
+            self._per_row[family] = self._computed(family)
+        return self._per_row[family]
+
+    def _computed(self, family: str) -> PerRow:
+        observed, terms = self.observed, self.terms
+        if family == "error":
+            _, truth, guess = self.classes
+            return PerRow.of(
+                np.where((truth < 0) | (guess < 0), np.nan, truth != guess), (0.0, 1.0)
+            )
+        if family == "cost":
+            return PerRow(*self.whole.cost_of(*self.classes[1:]))
+        if family == "brier":
+            return PerRow.of(self._squared_distances(), (0.0, 1.0))
+        if family == "interval":
+            return PerRow.of(_numbers(observed.inside, family, "intervals"), (0.0, 1.0))
+        if family in ("score", "loss"):
+            return PerRow.of(
+                _numbers(observed.values, family, f"a column of {family}"), terms.range
+            )
+        name = f"capped_{family}"
+        labels = _numbers(observed.labels, name, "numeric labels")
+        errors = labels - _numbers(observed.predictions, name, "numeric predictions")
+        if terms.cap is None:
+            raise InputError(
+                f"{name} needs --cap (cap=...): the largest miss worth telling apart, in the "
+                "target's units. Choose it without looking at these rows."
+            )
+        power = 2 if family == "squared_error" else 1
+        return PerRow.of(np.minimum(np.abs(errors), terms.cap) ** power, (0.0, terms.cap**power))
+
+    @cached_property
+    def classes(self) -> tuple[tuple[str, ...], Codes, Codes]:
+        """The classes, and each label's and prediction's position among them (or -1)."""
+        observed, terms = self.observed, self.terms
+        if not isinstance(observed.labels, Texts):
+            raise InputError("Metrics of classes need a column of labels that are classes.")
+        predicted = observed.predictions
+        columns = [observed.labels, *([predicted] if isinstance(predicted, Texts) else [])]
+        priced = [name for cost in terms.costs for name in cost[:2]]
+        names, codes = match(
+            columns, observed.copies, observed.case, listed=(*terms.classes, *priced)
+        )
+        if terms.classes:
+            refuse_unlisted(names, codes[0], terms.classes, "classes")
+        if terms.costs:
+            refuse_unlisted(names, codes[0], [cost[0] for cost in terms.costs], "costs")
+        if terms.positive is not None and len(names) == 1:
+            # The sample may lack a rare positive class.
+            names, codes = match(columns, observed.copies, observed.case, listed=[terms.positive])
+        return names, codes[0], codes[-1]
+
+    @cached_property
+    def positive(self) -> int | None:
+        given = self.terms.positive
+        return None if given is None else class_named(self.classes[0], given)
+
+    def class_of(self, metric: Metric) -> int:
+        """The one class that a rate is about."""
+        if metric.label is not None:
+            return class_named(self.classes[0], metric.label)
+        return self._positive_for(metric.name)
+
+    def _positive_for(self, name: str) -> int:
+        return positive_class(self.classes[0], name) if self.positive is None else self.positive
+
+    @cached_property
+    def whole(self) -> Confusion:
+        if not isinstance(self.observed.predictions, Texts):
+            raise InputError("Metrics of classes need predicted classes: pass --prediction.")
+        terms, names = self.terms, self.classes[0]
+        known = tuple(sorted({class_named(names, name) for name in terms.classes}))
+        costs = tuple((class_named(names, a), class_named(names, b), c) for a, b, c in terms.costs)
+        found = Confusion(names, self._cells(slice(None)), self.positive, known, costs)
+        if self.observed.unmatched == "refuse":
+            listed = {names[at] for at in (*known, *(cost[1] for cost in costs))}
+            refuse_other_coding(found.by_name(), listed)
+        return found
+
+    def _confusion(self, rows: Rows | slice) -> Confusion:
+        whole = self.whole
+        if isinstance(rows, slice):
+            return whole
+        # A class that a slice lacks still counts there.
+        known = whole.known or whole.covered("recall")
+        return Confusion(whole.classes, self._cells(rows), whole.positive, known, whole.costs)
+
+    def _cells(self, rows: Rows | slice) -> tuple[tuple[int | None, int | None, int], ...]:
+        names, truth, guess = self.classes
+        width = len(names) + 1
+        pairs, position = np.unique(
+            (truth[rows] + 1) * width + guess[rows] + 1, return_inverse=True
+        )
+        totals = np.bincount(position, self.observed.copies[rows], len(pairs)).astype(np.int64)
+        index = [None, *range(len(names))]
+        cells = zip(pairs.tolist(), totals.tolist(), strict=True)
+        return tuple((index[pair // width], index[pair % width], n) for pair, n in cells)
+
+    def _ratios(self, metrics: list[Metric], part: Observed, rows: Rows | slice) -> Ratios:
+        family, (names, truth, guess) = metrics[0].family, self.classes
+        covered, wanted, shares = self.whole.covered(family), set[int](), []
+        for metric in metrics:
+            wanted.update(covered if metric.over in ("each", "macro") else [self.class_of(metric)])
+        for at in sorted(wanted):
+            least, most = (
+                Shares.of(*map(part.per_draw, outcomes(family, truth[rows], guess[rows], at, side)))
+                for side in ("lower", "upper")
+            )
+            shares.append(ClassShares(at, most, None if least == most else least))
+        return Ratios(len(part.draw_counts), names, self.positive, covered, tuple(shares))
+
+    def scored(self, name: str) -> tuple[Floats, Mask, str]:
+        """The positive class's scores, which rows belong to it, and its name."""
+        names, truth, _ = self.classes
+        scores = _numbers(self.observed.probabilities, name, "probabilities: pass --probability")
+        at = self._positive_for(name)
+        if name != "brier" and (truth < 0).any():
+            raise InputError(f"{name} needs every label. Fill in those that are missing.")
+        if scores.ndim == 2:
+            scores = scores[:, class_named(self.terms.classes, names[at])]
+        return scores, truth == at, names[at]
+
+    def _squared_distances(self) -> Floats:
+        """With a column for each class, half the sum of squares, which for two is the usual."""
+        names, truth, _ = self.classes
+        given = _numbers(self.observed.probabilities, "brier", "probabilities: pass --probability")
+        if (outside := (given < 0) | (given > 1)).any():
+            raise InputError(f"brier needs probabilities from 0 to 1, not {given[outside][0]}.")
+        if given.ndim == 2:
+            columns = [class_named(names, name) for name in self.terms.classes]
+            squares = np.minimum(((given - (truth[:, None] == columns)) ** 2).sum(axis=1) / 2, 1)
+        else:
+            squares = (given - self.scored("brier")[1]) ** 2
+        return np.where(truth < 0, np.nan, squares)
 
 
-def _confusion(
-    classes: tuple[str, ...], truth: Codes, guess: Codes, weights: NDArray[np.int64]
-) -> Confusion:
-    width = len(classes) + 1
-    pairs, position = np.unique((truth + 1) * width + guess + 1, return_inverse=True)
-    totals = np.bincount(position, weights, len(pairs)).astype(np.int64)
-    index = [None, *range(len(classes))]
-    cells = zip(pairs.tolist(), totals.tolist(), strict=True)
-    return Confusion(classes, tuple((index[p // width], index[p % width], n) for p, n in cells))
-
-
-def _values(
-    values: NDArray[np.float64], high: float, weights: NDArray[np.int64], groups: ArrayLike | None
-) -> Values:
-    """Tally values from 0 to `high`, where NaN could be anything in that range."""
-    least, most = np.nan_to_num(values, nan=0.0), np.nan_to_num(values, nan=high)
-    if groups is None:
-        return Values.between(least, most, weights, 0.0, high)
-    group = np.unique(np.asarray(groups), return_inverse=True)[1]
-    sizes = np.bincount(group, weights)
-    means = [np.minimum(np.bincount(group, v * weights) / sizes, high) for v in (least, most)]
-    return Values.between(means[0], means[1], np.ones(len(sizes)), 0.0, high)
+def _numbers(column: Texts | Floats | None, metric: str, needed: str) -> Floats:
+    if column is None or isinstance(column, Texts):
+        raise InputError(f"{metric} does not apply here. It needs {needed}.")
+    return np.asarray(column, float)

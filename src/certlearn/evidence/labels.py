@@ -3,14 +3,13 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from certlearn.errors import InputError
-from certlearn.evidence.tallies import Confusion
 from certlearn.tables import Numbers, Texts, column_of, label_key
 from certlearn.tables.kinds import is_gap
 
@@ -22,12 +21,16 @@ _TRUTHS = {"false": "0", "true": "1"}
 
 
 def match(
-    columns: Sequence[Texts], counts: NDArray[np.int64], case: Case | None, what: str = "labels"
+    columns: Sequence[Texts],
+    counts: NDArray[np.int64],
+    case: Case | None,
+    what: str = "labels",
+    listed: Sequence[str] = (),
 ) -> tuple[tuple[str, ...], list[Codes]]:
     """The classes in the columns, in their commonest spellings, and each cell's class (or -1).
 
     The first column says what the classes are: it gives their spelling, and unless `case` is given
-    it may not hold two values that differ only in letter case.
+    it may not hold two values that differ only in letter case. Those `listed` are classes too.
     """
     keys = [[_key(level, case == "keep") for level in column.levels] for column in columns]
     names: dict[str, str] = {}
@@ -44,6 +47,8 @@ def match(
                     f"The {what} hold both {name!r} and {level!r}. If they are the same, pass "
                     "--case ignore; if they differ, pass --case keep (in Python, case=...)."
                 )
+    for name in listed:
+        names.setdefault(_key(name, case == "keep"), name)
     order = sorted(names, key=lambda key: _natural(names[key]))
     position = {key: i for i, key in enumerate(order)}
     codes = [
@@ -51,6 +56,40 @@ def match(
         for column, column_keys in zip(columns, keys, strict=True)
     ]
     return tuple(names[key] for key in order), codes
+
+
+def class_named(classes: Sequence[str], name: str) -> int:
+    """The position of the class that the user means by `name`."""
+    if name in classes:
+        return classes.index(name)
+    for keep_case in (True, False):
+        key = _key(name, keep_case)
+        found = [at for at, other in enumerate(classes) if _key(other, keep_case) == key]
+        if len(found) == 1:
+            return found[0]
+    raise InputError(
+        f"There is no class {name!r} among {_listed(classes)}. If it exists but these rows lack "
+        "it, list every class with --classes (classes=...)."
+    )
+
+
+def positive_class(classes: Sequence[str], metric: str) -> int:
+    """The class that is plainly the positive one: 1 beside 0 or −1, or true beside false."""
+    numbers = [_number(name) for name in classes]
+    if 1 in numbers and (set(numbers) <= {0, 1} or set(numbers) <= {-1, 1}):
+        return numbers.index(1)
+    raise InputError(
+        f"{metric} is about one class. Say which of {_listed(classes)} with --positive "
+        "(positive=...)."
+    )
+
+
+def refuse_unlisted(names: Sequence[str], codes: Codes, listed: Sequence[str], what: str) -> None:
+    seen = set(np.unique(codes[codes >= 0]).tolist())
+    if others := seen - {class_named(names, name) for name in listed}:
+        raise InputError(
+            f"The rows hold {_listed([names[at] for at in others])}, which --{what} does not list."
+        )
 
 
 def are_numbered(column: Texts) -> bool:
@@ -67,18 +106,20 @@ def as_numbered(column: Texts, decimal: str | None) -> Texts:
     return Texts(np.where(is_kept[column.codes], column.codes, np.int32(-1)), levels)
 
 
-def refuse_other_coding(confusion: Confusion) -> None:
+def refuse_other_coding(
+    named: Mapping[tuple[str | None, str | None], int], listed: Collection[str]
+) -> None:
     """Refuse predictions that name the classes differently, such as -1/+1 for labels 0/1."""
     cells = {
         (label, prediction): count
-        for (label, prediction), count in confusion.by_name().items()
+        for (label, prediction), count in named.items()
         if label is not None and prediction is not None
     }
     labels, predictions = Counter[str](), Counter[str]()
     for (label, prediction), count in cells.items():
         labels[label] += count
         predictions[prediction] += count
-    if _coded_differently(cells, labels, predictions):
+    if not predictions.keys() <= set(listed) and _coded_differently(cells, labels, predictions):
         raise InputError(
             f"The labels and predictions use different values. Labels: {_listed(labels)}. "
             f"Predictions: {_listed(predictions)}. Write both the same way or, if every prediction "

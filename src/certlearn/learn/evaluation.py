@@ -1,18 +1,13 @@
 """Tally a model's predictions on the rows that certify it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
+import msgspec
 import numpy as np
 
-from certlearn.certificate import Settings
-from certlearn.evidence import (
-    Evidence,
-    Unit,
-    absolute_error_evidence,
-    classification_evidence,
-    interval_evidence,
-)
+from certlearn.certificate import Request, Settings
+from certlearn.evidence import Evidence, Observed, Unit, tally
 from certlearn.learn.sample import groups_of
 from certlearn.learn.targets import Target, read_target, task_of
 from certlearn.models.arrays import Floats
@@ -53,28 +48,23 @@ class Evaluation:
             return cls(target, predictions, None, groups, unit)
         return cls(target, output.decide(outputs), output.tolerances, groups, unit)
 
-    def tallies(self, settings: Settings) -> list[Evidence]:
-        target, predictions = self.target, self.predictions
-        if isinstance(target, Texts) and isinstance(predictions, Texts):
-            evidence = classification_evidence(
-                CANDIDATE,
-                target,
-                predictions,
-                groups=self.groups,
-                unit=self.unit,
-                case=settings.case,
-                unmatched=settings.unmatched,
-            )
-            return [evidence]
+    def tallies(self, settings: Settings, request: Request) -> list[Evidence]:
+        terms = request.terms
+        observed = Observed(
+            CANDIDATE,
+            predictions=self.predictions,
+            groups=self.groups,
+            unit=self.unit,
+            case=settings.case,
+            unmatched=settings.unmatched,
+        )
+        if isinstance(self.target, Texts):
+            return tally(replace(observed, labels=self.target), request.sides(), terms)
         truth, values, tolerances = self._numbers()
         lower, upper = tolerances.interval(values).T
         inside = np.where(np.isnan(truth), np.nan, (lower <= truth) & (truth <= upper))
-        return [
-            absolute_error_evidence(
-                CANDIDATE, truth - values, tolerances.cap, groups=self.groups, unit=self.unit
-            ),
-            interval_evidence(CANDIDATE, inside, groups=self.groups, unit=self.unit),
-        ]
+        terms = msgspec.structs.replace(terms, cap=float(tolerances.cap))
+        return tally(replace(observed, labels=truth, inside=inside), request.sides(), terms)
 
     def residuals(self, baseline_guess: float) -> Residuals | None:
         if self.tolerances is None:

@@ -72,7 +72,7 @@ def fit_run(
         residuals=evaluation.residuals(learned.training.centre),
     )
     certificate = issue(
-        evaluation.tallies(settings),
+        evaluation.tallies(settings, request),
         request,
         data=DataRecord.of(source, table.name, table.n_rows, settings),
         model=ModelRecord(model_sha256(files), provenance.split if test is None else None),

@@ -85,7 +85,9 @@ def certify_estimator(
     settings = Settings(
         sample.roles.target, case="keep", unmatched="refuse" if is_fitted else "wrong"
     )
-    return wrapped, issue(evaluation.tallies(settings), request, notes=[*notes, *sample.notes])
+    return wrapped, issue(
+        evaluation.tallies(settings, request), request, notes=[*notes, *sample.notes]
+    )
 
 
 def _as_it_is(

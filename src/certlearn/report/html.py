@@ -6,9 +6,11 @@ import jinja2
 from markupsafe import Markup
 
 from certlearn.certificate import Certificate
+from certlearn.evidence import METHODS
 from certlearn.models.summary import Summary
 from certlearn.report import numbers, runs, wording
 from certlearn.report.confusion import Matrix
+from certlearn.report.grids import grids
 from certlearn.report.text import printable
 
 
@@ -16,10 +18,12 @@ def report_html(certificate: Certificate, template: str = "report.html", **conte
     """The page. A `template` that extends report.html adds its sections in the block `details`."""
     from certlearn.report.plots import claim_figure  # Matplotlib is slow to import.
 
-    confusion = certificate.tallies[certificate.claims[0].tally].confusion
+    evidence = certificate.tallies[certificate.claims[0].tally]
+    confusion = evidence.confusion
     return _render(
         template,
         certificate=certificate,
+        kind=evidence.tally.__struct_config__.tag,
         claim_figure=claim_figure,
         matrix=Matrix.of(confusion) if confusion else None,
         **context,
@@ -55,6 +59,7 @@ def _environment() -> jinja2.Environment:
         finalize=_printable,
     )
     environment.globals.update(wording=wording, shown=numbers.shown, in_full=numbers.in_full)
+    environment.globals.update(grids=grids, methods=METHODS)
     environment.filters["thousands"] = "{:,}".format
     return environment
 

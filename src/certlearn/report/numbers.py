@@ -2,7 +2,7 @@
 
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 
-from certlearn.evidence import METRICS, Side
+from certlearn.evidence import Side, metric_named
 
 _ROUNDING = {"upper": ROUND_CEILING, "lower": ROUND_FLOOR, None: ROUND_HALF_EVEN}
 
@@ -12,7 +12,7 @@ def shown(value: float | None, metric: str, side: Side | None = None) -> str:
     if value is None:
         return "none"
     number = Decimal(repr(float(value)))
-    if not METRICS[metric].is_share:
+    if not metric_named(metric).is_share:
         return _plain(Context(prec=4, rounding=_ROUNDING[side]).plus(number))
     percent = number * 100
     # Three digits of the distance to the nearer end, so that 99.9987% does not become 100%.

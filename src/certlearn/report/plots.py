@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from certlearn.certificate import Certificate, Claim
-from certlearn.evidence import METRICS
+from certlearn.evidence import metric_named
 from certlearn.models.summary import Summary
 from certlearn.report import wording
 from certlearn.report.numbers import shown
@@ -57,15 +57,15 @@ def svg(figure: Figure, description: str) -> Markup:
 
 def claim_figure(certificate: Certificate, claim: Claim) -> Markup:
     """The estimate inside the range that the bound leaves, above the limits and the baseline."""
-    metric = METRICS[claim.metric]
-    low, high = metric.span(certificate.tallies[claim.tally].tally)
+    metric = metric_named(claim.metric)
+    low, high = claim.span
     allowed = claim.bounds.get("lower", low), claim.bounds.get("upper", high)
     marks = [
         (f"Required: {wording.requirement_phrase(finding)}", finding.limit, "D")
         for finding in certificate.requirements
         if certificate.claims[finding.claim] == claim
     ]
-    guess = None if claim.unit == "groups" else wording.baseline(certificate, claim)
+    guess = None if claim.unit in ("groups", "items") else wording.baseline(certificate, claim)
     # A baseline that is far away would squeeze the estimate and the bound into one spot.
     best = low if metric.side == "upper" else high
     if guess and abs(guess[1] - best) <= 4 * max(abs(end - best) for end in allowed):

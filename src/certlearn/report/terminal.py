@@ -11,7 +11,7 @@ from rich.text import Text
 from certlearn.certificate import Certificate
 from certlearn.models.summary import Summary
 from certlearn.report import runs, wording
-from certlearn.report.numbers import shown
+from certlearn.report.grids import Grid, grids
 from certlearn.report.text import printable
 
 _STYLES = {"certified": "bold green", "refuted": "bold red", "inconclusive": "bold yellow"}
@@ -24,25 +24,22 @@ def certificate_text(certificate: Certificate) -> str:
     console = Console(file=output, force_terminal=coloured, soft_wrap=True)
     # A table that is narrowed to fit loses digits; a long line only wraps.
     console.width = 1000
-    console.print(_text(wording.claim_sentence(certificate), "bold"), end="\n\n")
-    console.print(_claims_table(certificate))
+    console.print(_text(wording.headline(certificate), "bold"), end="\n\n")
+    for grid in grids(certificate):
+        if grid.caption:
+            console.print(_text(grid.caption))
+        console.print(_table(grid))
+        console.print()
+    for verdict, subject, reason in wording.verdicts(certificate):
+        console.print(
+            _text(verdict.capitalize(), _STYLES[verdict]) + _text(f": {subject}. {reason}")
+        )
     if certificate.requirements:
         console.print()
-    for finding in certificate.requirements:
-        verdict = _text(finding.verdict.capitalize(), _STYLES[finding.verdict])
-        reason = wording.verdict_reason(certificate, finding)
-        console.print(verdict + _text(f": {wording.requirement_phrase(finding)}. {reason}"))
-    console.print()
     baseline = wording.baseline_sentence(certificate, certificate.claims[0])
-    for note in filter(None, (baseline, *certificate.notes)):
+    for note in filter(None, (baseline, *wording.remarks(certificate))):
         console.print(_text(note))
-    console.print(
-        _text(
-            f"This holds if the {certificate.claims[0].unit} are independent, are like the data "
-            "to come, and were not used to build or choose the model.",
-            "dim",
-        )
-    )
+    console.print(_text(wording.proviso(certificate), "dim"))
     return output.getvalue()
 
 
@@ -57,19 +54,12 @@ def run_text(summary: Summary, folder: Path) -> str:
     return "".join(f"\n{printable(line)}" for line in lines if line) + "\n"
 
 
-def _claims_table(certificate: Certificate) -> Table:
+def _table(grid: Grid) -> Table:
     table = Table(box=None, padding=(0, 0, 0, 2))
-    table.add_column("Metric")
-    for heading in ("Estimate", "Bound", "Measured on"):
-        table.add_column(heading, justify="right")
-    for claim in certificate.claims:
-        cells = (
-            wording.metric_title(claim),
-            shown(claim.estimate, claim.metric),
-            wording.bound_phrase(claim),
-            wording.sample_phrase(claim),
-        )
-        table.add_row(*map(_text, cells))
+    for heading, numeric in zip(grid.headings, grid.numeric, strict=True):
+        table.add_column(heading, justify="right" if numeric else "left")
+    for row in grid.rows:
+        table.add_row(*map(_text, row))
     return table
 
 

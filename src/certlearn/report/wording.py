@@ -1,24 +1,17 @@
-"""What a certificate says in words, for the terminal, the report and notebooks alike."""
+"""What a certificate says in words, for the terminal, the reports and notebooks alike."""
 
-from certlearn.certificate import Certificate, Claim, Finding
-from certlearn.evidence import METRICS, Side
+from collections import Counter
+from collections.abc import Iterator
+
+from certlearn.certificate import Certificate, Claim, Finding, Verdict
+from certlearn.certificate.subjects import BEST_SLICE, WORST_SLICE
+from certlearn.evidence import Side, metric_named
 from certlearn.report.numbers import in_full, roughly, shown
 
-MEANINGS = {
-    "error": "the share of predictions that are wrong",
-    "accuracy": "the share of predictions that are right",
-    "capped_absolute_error": "the average distance between prediction and truth, in the target's "
-    "units, where a miss larger than the cap counts as the cap",
-    "interval_coverage": "the share of true values that fall inside the prediction interval",
-}
-METHODS = {
-    "clopper-pearson": "exact binomial limit (Clopper and Pearson)",
-    "gaffke": "Gaffke's bound on a bounded mean",
-}
 NOT_COVERED = (
     "Data of another kind: other people, places or sources, or a later time when things have "
     "changed.",
-    "Any single prediction, class or subgroup. The claim is about the average over all of them.",
+    "Any single prediction, or any class or subgroup that no claim names.",
     "A model that was retrained or changed in any way afterwards.",
 )
 _BOUNDS: dict[Side, str] = {"upper": "at most", "lower": "at least"}
@@ -26,15 +19,36 @@ _RELATIONS = {"<=": "at most", "<": "below", ">=": "at least", ">": "above"}
 _WEIGHTING = {
     "rows": "",
     "distinct rows": ", counting distinct rows",
+    "items": ", with each item weighing the same",
     "groups": ", with each group weighing the same",
 }
+_SLICES = {WORST_SLICE: " in its worst slice", BEST_SLICE: " in its best slice", None: ""}
+_SPELLINGS = {"auc": "AUC", "f1": "F1", "brier": "Brier score"}
+_MOST_FINDINGS, _FEW_GROUPS, _MOST_NAMES = 4, 50, 12
+
+
+def metric_words(name: str) -> str:
+    own, bracket, label = name.partition("[")
+    words = " ".join(_SPELLINGS.get(word, word) for word in own.split("_"))
+    return words + bracket + label.replace("]_difference", "] difference")
 
 
 def metric_title(claim: Claim) -> str:
-    if claim.metric == "capped_absolute_error":
-        cap = in_full(float(claim.parameters["cap"]), share=False)
-        return f"mean absolute error (capped at {cap})"
-    return claim.metric.replace("_", " ")
+    title, parameters = metric_words(claim.metric), claim.parameters
+    if isinstance(cap := parameters.get("cap"), float):
+        misses = "misses " * ("squared" in title)
+        return f"{title.replace('capped', 'mean')} ({misses}capped at {in_full(cap, share=False)})"
+    return f"{title} for '{parameters['positive']}'" if "positive" in parameters else title
+
+
+def meaning(claim: Claim) -> str:
+    title = metric_title(claim)
+    return f"{title[0].upper()}{title[1:]} is {metric_named(claim.metric).meaning}."
+
+
+def listed(names: tuple[str, ...] | list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
+    return ", ".join(f"'{name}'" for name in names[:_MOST_NAMES]) + more
 
 
 def bound_phrase(claim: Claim) -> str:
@@ -51,9 +65,27 @@ def claim_sentence(certificate: Certificate, claim: Claim | None = None) -> str:
     subject = f"the {title} of '{claim.candidate}'"
     if claim.candidate == "model":
         subject = f"the model's {title}"
+    elif claim.candidate.lower() == claim.metric.removeprefix("mean_"):
+        subject = f"the {title}"
+    if isinstance(tried := claim.parameters.get("best_of"), float):
+        subject += f", the best of {tried:,.0f},"
+    if claim.versus is not None:
+        subject += f" from '{claim.versus}'"
+    subject += _SLICES.get(claim.slice, f" in the slice '{claim.slice}'")
     return (
-        f"With {in_full(certificate.confidence, share=True)} confidence, {subject} on new data is "
+        f"With {in_full(certificate.confidence, share=True)} confidence, {subject} "
+        f"{certificate.tallies[claim.tally].tally.scope} is "
         f"{bound_phrase(claim)}{_WEIGHTING[claim.unit]}."
+    )
+
+
+def headline(certificate: Certificate) -> str:
+    candidates = {claim.candidate for claim in certificate.claims}
+    if len(candidates) == 1:
+        return claim_sentence(certificate)
+    return (
+        f"With {in_full(certificate.confidence, share=True)} confidence, the bounds on all "
+        f"{len(candidates):,} candidates hold at once, so you may choose any by these results."
     )
 
 
@@ -62,8 +94,34 @@ def sample_phrase(claim: Claim) -> str:
 
 
 def requirement_phrase(finding: Finding) -> str:
-    limit = in_full(finding.limit, share=METRICS[finding.metric].is_share)
-    return f"{finding.metric.replace('_', ' ')} {_RELATIONS[finding.relation]} {limit}"
+    limit = in_full(finding.limit, share=metric_named(finding.metric).is_share)
+    return f"{metric_words(finding.metric)} {_RELATIONS[finding.relation]} {limit}"
+
+
+def has_many_findings(certificate: Certificate) -> bool:
+    return len(certificate.requirements) > max(
+        _MOST_FINDINGS, len(certificate.request.requirements)
+    )
+
+
+def verdicts(certificate: Certificate) -> Iterator[tuple[Verdict, str, str]]:
+    """Each verdict, what it is on, and why. Of many, the one nearest to being settled speaks."""
+    findings = certificate.requirements
+    several = len({claim.candidate for claim in certificate.claims}) > 1
+    counts = Counter((f.verdict, requirement_phrase(f)) for f in findings)
+    many, said = has_many_findings(certificate), set()
+    for finding in sorted(findings, key=lambda f: f.fresh_labels or 1e30) if many else findings:
+        claim, phrase = certificate.claims[finding.claim], requirement_phrase(finding)
+        key = finding.verdict, phrase
+        if many and key in said:
+            continue
+        said.add(key)
+        phrase += " in every slice" * (claim.slice in (WORST_SLICE, BEST_SLICE))
+        phrase += f" for '{claim.candidate}'" * several
+        reason = verdict_reason(certificate, finding)
+        if many and counts[key] > 1:
+            reason += f" The same verdict goes to {counts[key] - 1:,} more."
+        yield finding.verdict, phrase, reason
 
 
 def verdict_reason(certificate: Certificate, finding: Finding) -> str:
@@ -73,9 +131,12 @@ def verdict_reason(certificate: Certificate, finding: Finding) -> str:
     if finding.verdict == "refuted":
         return "The data show that the requirement is not met."
     claim = certificate.claims[finding.claim]
-    if finding.fresh_labels is None or claim.estimate is None:
+    if claim.estimate is None:
+        where = " in one of the slices" * (claim.slice is not None)
+        return f"No rows count toward this metric{where}, so it needs labelled rows that do."
+    if finding.fresh_labels is None:
         return "The estimate is too near the limit to say how many labels would settle it."
-    what = "fresh labelled groups" if claim.unit == "groups" else "fresh labels"
+    what = f"fresh labelled {claim.unit}" if claim.unit in ("groups", "items") else "fresh labels"
     outcome = "certify" if finding.is_met_by(claim.estimate) else "refute"
     return (
         f"If the estimate is right, about {roughly(finding.fresh_labels)} {what} would probably "
@@ -83,20 +144,44 @@ def verdict_reason(certificate: Certificate, finding: Finding) -> str:
     )
 
 
+def remarks(certificate: Certificate) -> list[str]:
+    """The notes, and what else a reader needs to make sense of the bounds."""
+    main, found = certificate.claims[0], list(certificate.notes)
+    for key in ("classes", "slices"):
+        covered = [c.parameters[key] for c in certificate.claims if key in c.parameters]
+        if covered and isinstance(names := covered[0], tuple):
+            found.append(f"The {key} covered are {listed(names)}.")
+    if main.unit == "groups" and main.n < _FEW_GROUPS:
+        found.append(
+            f"The bound is wide because it rests on only {sample_phrase(main)}: a kind of group "
+            "that behaves quite differently could easily have been missed. More rows in the same "
+            "groups will not narrow it much; more groups will."
+        )
+    return found
+
+
+def proviso(certificate: Certificate) -> str:
+    main, request = certificate.claims[0], certificate.request
+    sentence = certificate.tallies[main.tally].tally.proviso(main.unit)
+    if request.tried or len({evidence.candidate for evidence in certificate.tallies}) > 1:
+        return sentence.replace("build or choose the model", "build the candidates")
+    return sentence
+
+
 def baseline(certificate: Certificate, claim: Claim) -> tuple[str, float] | None:
     """The commonest label, and the claim's metric on these rows for always guessing it."""
     confusion = certificate.tallies[claim.tally].confusion
-    majority = confusion.majority() if confusion else None
-    if majority is None:
+    applies = claim.metric in ("error", "accuracy") and claim.slice is None
+    if not (applies and confusion and (majority := confusion.majority())):
         return None
     label, error = majority
-    return label, 1 - error if METRICS[claim.metric].complement_of else error
+    return label, 1 - error if claim.metric == "accuracy" else error
 
 
 def baseline_sentence(certificate: Certificate, claim: Claim) -> str | None:
     if (guess := baseline(certificate, claim)) is None:
         return None
-    rows = "these rows, taken singly" if claim.unit == "groups" else "these rows"
+    rows = "these rows, taken singly" if claim.unit in ("groups", "items") else "these rows"
     return (
         f"Always guessing the commonest label, '{guess[0]}', has an {claim.metric} of "
         f"{shown(guess[1], claim.metric)} on {rows} (an estimate)."

@@ -73,7 +73,7 @@ def certify_table(
     request = Request.of(metric, require=require, confidence=confidence, two_sided=two_sided)
     check_outputs(table, out, report)
     tallied = tally_predictions(
-        table, Settings(label, (prediction,), group, missing, case, unmatched)
+        table, Settings(label, (prediction,), group, missing, case, unmatched), request
     )
     data = DataRecord.of(table, tallied.name, tallied.rows, tallied.settings)
     certificate = issue(tallied.tallies, request, data=data, notes=tallied.notes)

@@ -7,9 +7,9 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from certlearn.certificate import Settings
+from certlearn.certificate import Request, Settings
 from certlearn.errors import InputError
-from certlearn.evidence import Evidence, classification_evidence, match
+from certlearn.evidence import Evidence, Observed, match, tally
 from certlearn.evidence.labels import are_numbered, as_numbered
 from certlearn.tables import Counted, Texts, count_rows, find_name
 
@@ -25,7 +25,7 @@ class Tallied:
     notes: list[str]
 
 
-def tally_predictions(source: Any, settings: Settings) -> Tallied:
+def tally_predictions(source: Any, settings: Settings, request: Request) -> Tallied:
     grouping = () if settings.group is None else (settings.group,)
     counted = count_rows(source, [settings.label, *settings.predictions, *grouping])
     table, rows = counted.table, int(counted.counts.sum())
@@ -62,16 +62,21 @@ def tally_predictions(source: Any, settings: Settings) -> Tallied:
         )
 
     tallies = [
-        classification_evidence(
-            name,
-            columns[label],
-            columns[name],
-            counts=counted.counts,
-            groups=groups,
-            case=settings.case,
-            unmatched=settings.unmatched,
-        )
+        evidence
         for name in predictions
+        for evidence in tally(
+            Observed(
+                name,
+                columns[label],
+                columns[name],
+                counts=counted.counts,
+                groups=groups,
+                case=settings.case,
+                unmatched=settings.unmatched,
+            ),
+            request.sides(),
+            request.terms,
+        )
     ]
     found = msgspec.structs.replace(
         settings, label=label, predictions=tuple(predictions), group=group

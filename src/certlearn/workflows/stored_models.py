@@ -54,7 +54,7 @@ def certify_model(
     fresh = fresh_rows(stored, table, settings)
     evaluation = Evaluation.of(stored.model, fresh.table, fresh.rows, settings, fresh.unit)
     certificate = issue(
-        evaluation.tallies(settings),
+        evaluation.tallies(settings, request),
         request,
         data=DataRecord.of(table, fresh.table.name, fresh.table.n_rows, settings),
         model=ModelRecord(model_sha256(model.files)),
@@ -77,4 +77,5 @@ def recount(
         rows, unit = stored.provenance.held_out.astype(np.intp), certificate.claims[0].unit
         if ((rows < 0) | (rows >= table.n_rows)).any():
             raise InputError(f"It has {table.n_rows:,} rows, too few to hold the held-out ones.")
-    return Evaluation.of(stored.model, table, rows, settings, unit).tallies(settings), table.n_rows
+    evaluation = Evaluation.of(stored.model, table, rows, settings, unit)
+    return evaluation.tallies(settings, certificate.request), table.n_rows

@@ -12,6 +12,7 @@ from certlearn.certificate import (
     DataRecord,
     MalformedCertificateError,
     ModelRecord,
+    Request,
     audit,
     recount_problems,
 )
@@ -89,7 +90,7 @@ def _checks(certificate: Certificate, table: Any, model: Any) -> Checks:
     else:
         yield from _hash_checks(data, table)
         if certificate.model is None:
-            count = partial(_counted, table, data)
+            count = partial(_counted, table, data, certificate.request)
             yield from _recount_checks(certificate, data, count, "Counting the table")
     if certificate.model is not None:
         yield from _model_checks(certificate, certificate.model, model, table)
@@ -120,8 +121,8 @@ def _recount_checks(certificate: Certificate, data: DataRecord, count: Count, do
     yield from _outcome(problems, f"{done} again gives the stored tallies.")
 
 
-def _counted(table: Any, data: DataRecord) -> tuple[list[Evidence], int]:
-    fresh = tally_predictions(table, data.settings)
+def _counted(table: Any, data: DataRecord, request: Request) -> tuple[list[Evidence], int]:
+    fresh = tally_predictions(table, data.settings, request)
     return fresh.tallies, fresh.rows
 
 

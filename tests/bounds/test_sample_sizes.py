@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import binom
 
 from certlearn.bounds import mean_upper
-from certlearn.certificate.planning import labels_for_mean, labels_for_rate
+from certlearn.bounds.sample_sizes import labels_for_mean, labels_for_rate
 
 
 def power(n, expected, limit, delta=0.05):

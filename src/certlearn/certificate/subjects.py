@@ -1,0 +1,140 @@
+"""What a certificate makes claims about: each candidate, its slices, or the winner."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from certlearn.certificate.request import Request
+from certlearn.certificate.selection import Best, Worst
+from certlearn.errors import InputError
+from certlearn.evidence import METRICS, Evidence, Measure, Metric, Side
+from certlearn.evidence.measures import Complement
+
+WORST_SLICE, BEST_SLICE = "(worst)", "(best)"
+
+
+class Subject(NamedTuple):
+    """One claim to be made, before its δ is known."""
+
+    candidate: str
+    metric: Metric
+    # The name under which the request asked for it, such as per_class_recall for recall[a].
+    asked: str
+    measure: Measure
+    sides: set[Side]
+    # A position in the tallies.
+    tally: int
+    slice: str | None = None
+    versus: str | None = None
+    # Subjects that name the same event here fail together, and so take one share of δ.
+    event: Hashable = None
+    # If set, only requirements on this side rest on the claim.
+    judges: Side | None = None
+
+    def statements(self) -> list[Hashable]:
+        if self.event is not None:
+            return [self.event]
+        who = self.candidate, self.versus, self.slice
+        return [(who, self.metric.statement(side)) for side in self.sides]
+
+
+@dataclass(frozen=True)
+class Subjects:
+    claimed: list[Subject]
+    # Shown beside the claims, without bounds.
+    estimated: list[Subject] = field(default_factory=list)
+    # How many times more statements there would be with every candidate that was tried.
+    scale: float = 1
+
+
+def measured(tallies: Sequence[Evidence], metric: Metric, sides: set[Side]) -> list[Subject]:
+    """The metric on every tally that measures it, in the tallies' order."""
+    found = [
+        Subject(evidence.candidate, form, metric.name, measure, sides, at, evidence.slice)
+        for at, evidence in enumerate(tallies)
+        for form in _forms(metric, evidence)
+        if (measure := evidence.measure(form))
+    ]
+    if metric.is_difference:
+        raise InputError(f"{metric.name} is between two candidates: use compare.")
+    if not found:
+        possible = ", ".join(
+            name
+            for name, other in METRICS.items()
+            if name == other.family or other.over is None
+            if any(evidence.serves(other) for evidence in tallies)
+        )
+        raise InputError(f"{metric.name} does not apply to these predictions. Use: {possible}.")
+    return found
+
+
+def each_candidate(tallies: Sequence[Evidence], request: Request) -> Subjects:
+    """Every metric of every candidate and slice; with a requirement, of its worst slice."""
+    subjects = [s for pair in request.sides().items() for s in measured(tallies, *pair)]
+    candidates = len({subject.candidate for subject in subjects})
+    scale = request.paid_for(candidates) / candidates
+    return replace(with_worst_slices(subjects, request), scale=scale)
+
+
+def best_candidate(tallies: Sequence[Evidence], request: Request) -> Subjects:
+    """The candidate with the best estimate of the first metric.
+
+    Only that metric gains from a clear lead. Any other claim pays for all the candidates.
+    """
+    everyone = each_candidate(tallies, request)
+    first = everyone.claimed[0]
+    if first.metric.name != first.asked:
+        raise InputError(f"--best needs one number to choose by, and {first.asked} gives several.")
+    rivals = {s.candidate: s.measure for s in reversed(everyone.claimed) if _alike(s, first)}
+    names = list(reversed(rivals))
+    tried = request.paid_for(len(names))
+    best = Best.among([rivals[name] for name in names], first.metric.side, tried)
+    winner, deciding = names[best.index], first.metric.statement(first.metric.side)
+    claimed, estimated = [], list(everyone.estimated)
+    for subject in everyone.claimed:
+        if subject.candidate != winner:
+            estimated.append(subject)
+        elif subject.slice == first.slice and deciding == subject.metric.statement(
+            subject.metric.side
+        ):
+            measure = best if subject.metric == first.metric else Complement(best)
+            claimed.append(subject._replace(measure=measure))
+        else:
+            claimed.append(subject._replace(measure=Best(subject.measure, tried)))
+    return Subjects(claimed, estimated)
+
+
+def with_worst_slices(subjects: list[Subject], request: Request) -> Subjects:
+    """With a requirement, one claim on the worst slice stands for all, which become estimates."""
+    if not request.requirements or all(subject.slice is None for subject in subjects):
+        return Subjects(subjects)
+    sliced: dict[Any, list[Subject]] = defaultdict(list)
+    for subject in subjects:
+        if subject.slice is not None:
+            sliced[subject.candidate, subject.versus, subject.metric].append(subject)
+    claimed = []
+    for slices in sliced.values():
+        first, measures = slices[0], {str(s.slice): s.measure for s in slices}
+        needed = [r.side for r in request.requirements if r.metric == first.asked]
+        # Each side of a requirement has a worst slice of its own.
+        for side in dict.fromkeys(needed or [first.metric.side]):
+            sides = first.sides if request.two_sided else {side}
+            worst = first._replace(measure=Worst.among(measures, side), sides=sides, judges=side)
+            claimed.append(worst._replace(slice=_worst(first, side)))
+    return Subjects(claimed, subjects)
+
+
+def _worst(subject: Subject, side: Side) -> str:
+    return WORST_SLICE if side == subject.metric.side else BEST_SLICE
+
+
+def _alike(subject: Subject, other: Subject) -> bool:
+    return (subject.metric, subject.slice) == (other.metric, other.slice)
+
+
+def _forms(metric: Metric, evidence: Evidence) -> Iterator[Metric]:
+    if metric.over == "each":
+        yield from map(metric.of_class, evidence.tally.class_names(metric.family))
+    else:
+        yield metric

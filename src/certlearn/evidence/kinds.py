@@ -1,0 +1,46 @@
+"""The kinds of tally that a certificate may hold, and what each is evidence of."""
+
+from certlearn.evidence.confusion import Confusion
+from certlearn.evidence.measures import Complement, Measure
+from certlearn.evidence.metrics import Metric
+from certlearn.evidence.ranks import Ranks
+from certlearn.evidence.ratios import Ratios
+from certlearn.evidence.tallies import Record, Successes, Unit
+from certlearn.evidence.values import Values
+
+AnyTally = (
+    Confusion
+    | Ranks
+    | Ratios
+    | Successes
+    | Values
+)  # fmt: skip
+
+
+class Evidence(Record, frozen=True):
+    """One candidate's tally, with one independent draw for each `unit`."""
+
+    candidate: str
+    # A family of metrics, such as "error"; or "classification", for a tally that serves several.
+    quantity: str
+    unit: Unit
+    tally: AnyTally
+    slice: str | None = None
+    # With groups, the single rows: shown in reports, but behind no claim.
+    rows: Confusion | None = None
+
+    @property
+    def confusion(self) -> Confusion | None:
+        return self.tally if isinstance(self.tally, Confusion) else self.rows
+
+    def serves(self, metric: Metric) -> bool:
+        return self.quantity in (metric.family, metric.quantity)
+
+    def measure(self, metric: Metric) -> Measure | None:
+        """The metric's estimate and bounds on this evidence, if it gives any."""
+        # These two tally a single number, so they serve a single family.
+        single = isinstance(self.tally, Successes | Values)
+        if not self.serves(metric) or (single and self.quantity != metric.family):
+            return None
+        found = self.tally.measure(metric)
+        return Complement(found) if found and metric.is_complement else found

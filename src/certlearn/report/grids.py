@@ -1,0 +1,72 @@
+"""The tables that the terminal, Markdown, HTML and notebooks all show."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from certlearn.certificate import Certificate, Claim, Estimate
+from certlearn.report import wording
+from certlearn.report.numbers import shown
+
+_MOST_ROWS = 200
+_NUMBERS = ("Estimate", "Bound", "Measured on", "Rank")
+
+
+@dataclass(frozen=True)
+class Grid:
+    caption: str | None
+    headings: list[str]
+    rows: list[list[str]]
+
+    @property
+    def numeric(self) -> list[bool]:
+        return [heading in _NUMBERS for heading in self.headings]
+
+    @classmethod
+    def of(cls, caption: str | None, rows: Sequence[dict[str, str]], total: int) -> "Grid":
+        """Leave out the columns that tell no rows apart."""
+        headings = [
+            heading
+            for heading in rows[0]
+            if heading in (*_NUMBERS, "Metric") or len({row[heading] for row in rows}) > 1
+        ]
+        if total > len(rows):
+            more = f"The first {len(rows):,} of {total:,}; the JSON holds them all."
+            caption = f"{caption} {more}" if caption else more
+        return cls(caption, headings, [[row[heading] for heading in headings] for row in rows])
+
+
+def grids(certificate: Certificate) -> Iterator[Grid]:
+    claims, estimates = certificate.claims, certificate.estimates
+    rows = [
+        _subject(claim, wording.metric_title(claim))
+        | {
+            "Bound": wording.bound_phrase(claim),
+            "Measured on": wording.sample_phrase(claim),
+            "Verdict": verdict,
+        }
+        for claim, verdict in zip(claims[:_MOST_ROWS], _verdicts(certificate), strict=False)
+    ]
+    yield Grid.of(None, rows, len(claims))
+    if estimates:
+        rows = [
+            _subject(found, wording.metric_words(found.metric)) | {"Measured on": f"{found.n:,}"}
+            for found in estimates[:_MOST_ROWS]
+        ]
+        yield Grid.of("Estimates, about which nothing is claimed.", rows, len(estimates))
+
+
+def _subject(subject: Claim | Estimate, metric: str) -> dict[str, str]:
+    return {
+        "Candidate": subject.candidate,
+        "Against": subject.versus or "",
+        "Slice": "(all)" if subject.slice is None else subject.slice,
+        "Metric": metric,
+        "Estimate": shown(subject.estimate, subject.metric),
+    }
+
+
+def _verdicts(certificate: Certificate) -> list[str]:
+    verdicts: list[list[str]] = [[] for _ in certificate.claims]
+    for finding in certificate.requirements if wording.has_many_findings(certificate) else ():
+        verdicts[finding.claim].append(finding.verdict)
+    return [", ".join(found) for found in verdicts]
