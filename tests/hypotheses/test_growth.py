@@ -119,6 +119,7 @@ def test_tree_growth_is_below_the_simpler_published_bounds():
     assert (by_depth(2, 100), 5 * (10 * 99) ** 3 * 2**4) == (2470310122, 77623920000)
     assert Trees(depth=3).growth(150, 10) < by_depth(3, 150)
     assert Trees(leaves=4).growth(100, 10) < 77623920000
+    assert 0 < Trees(leaves=257).log_growth(10**6, 9) - Trees(leaves=256).log_growth(10**6, 9) < 99
 
 
 @settings(derandomize=True, deadline=None, max_examples=120)
@@ -202,7 +203,7 @@ def test_sample_sizes_are_those_of_the_bound():
         (lambda: Trees(depth=3).rademacher_suprema(np.arange(200)), "exact minimiser"),
         (lambda: rows_to_learn(ConvexSets(), 0.1), "does not reach"),
         (lambda: Trees(), "needs a limit"),
-        (lambda: Trees(depth=100), "from 0 to 8"),
+        (lambda: Trees(depth=100), "from 0 to 16"),
         (lambda: Rays().growth(-1), "n must be"),
         (lambda: Rays().shatters([np.inf, 1]), "no infinite"),
         (lambda: Union([Rays(), Stumps()], [0.6, 0.6]), "sum to 1.2"),

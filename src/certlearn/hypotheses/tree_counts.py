@@ -7,6 +7,8 @@ from certlearn.hypotheses.examples import Space
 
 # The recursion over one shape takes time that grows with the square of the points.
 _MOST_RECURSED = 128
+# So does the sum over sizes, with the leaves.
+MOST_SUMMED = 256
 
 # A leaf is (), and a split the pair of its subtrees.
 Shape = tuple["Shape", ...]
@@ -19,11 +21,16 @@ def tree_count(n: int, space: Space, depth: int, leaves: int) -> int:
     A column with missing values counts twice, as they may sort first or last. A test for one
     category is not settled by its size, so with categories each split counts n ways.
     """
+    orders = space.features + space.missing * (space.features - space.categorical)
+    if leaves > MOST_SUMMED:
+        s = leaves - 1
+        ways = n**s if space.categorical else math.comb(n - 1, min(s, (n - 1) // 2))
+        # As many terms as leaves, none above the last, which has a Catalan number of shapes.
+        return int(math.comb(2 * s, s) * orders**s * space.classes**leaves * ways)
     if space == Space(1, space.classes):
         # On a line, a tree is a run of intervals, and neighbours with one label are one interval.
         c = space.classes
         return int(sum(c * (c - 1) ** s * math.comb(n - 1, s) for s in range(leaves)))
-    orders = space.features + space.missing * (space.features - space.categorical)
     count = sum(
         _skeletons(min(depth, s), s, orders, space.classes)
         * (n**s if space.categorical else math.comb(n - 1, s))

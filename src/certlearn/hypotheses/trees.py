@@ -13,9 +13,11 @@ from certlearn.hypotheses.base import MOST_SHATTERED, HypothesisClass
 from certlearn.hypotheses.cuts import Leaf, Tree, best_cut, joined, majority, orders_of, stump
 from certlearn.hypotheses.depth_two import best_of_depth_two, widen_leads
 from certlearn.hypotheses.examples import Examples, Fit, Mask, Space
-from certlearn.hypotheses.tree_counts import tree_count
+from certlearn.hypotheses.tree_counts import MOST_SUMMED, tree_count
 
-MOST_DEPTH, MOST_LEAVES = 8, 256
+MOST_DEPTH, MOST_LEAVES = 16, 2**16
+# The greedy learner recurses no deeper.
+_MOST_GROWN = 100
 # Any tree is minimised exactly on at most MOST_SHATTERED rows of at most this many cells.
 _MOST_EXACT_CELLS = 64
 
@@ -49,13 +51,13 @@ class Trees(HypothesisClass):
         return tree_count(n, space, *self._limits())
 
     def growth_is_exact(self, features: int | Space = 1) -> bool:
-        return Space.of(features) == Space()
+        return Space.of(features) == Space() and self._limits()[1] <= MOST_SUMMED
 
     def minimise(self, examples: Examples) -> Fit:
         depth, leaves = self._limits()
         is_tiny = len(examples.X) <= MOST_SHATTERED and examples.X.size <= _MOST_EXACT_CELLS
         learner = _exhaustive if is_tiny and depth > 2 else _grown
-        return examples.fit(learner(examples, depth, leaves), exact=is_tiny or depth <= 2)
+        return examples.fit(learner(examples, min(depth, _MOST_GROWN), leaves), exact=is_tiny or depth <= 2)
 
     def fewest_errors(self, X: Floats, labellings: Mask) -> ArrayLike:
         if self._limits()[0] != 1:
