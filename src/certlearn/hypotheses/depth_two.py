@@ -32,6 +32,7 @@ def best_of_depth_two(examples: Examples, leaves: int) -> Tree:
     ranked, cells, classes, totals = np.zeros((4, p + 1, n), np.int32)
     ends, cuts = np.zeros((2, p + 1, n), bool)
     sizes, alone = np.zeros((2, p + 1), np.int64)
+    class_sizes = np.bincount(y)
     table = cells, classes, totals, ends, sizes, categorical
 
     def prepare(g: int) -> None:
@@ -42,6 +43,10 @@ def best_of_depth_two(examples: Examples, leaves: int) -> Tree:
     def search(rank: int) -> tuple[int, ...]:
         root = roots[rank]
         stops = np.flatnonzero(cuts[root]) + 1
+        if n_classes > 2 and not categorical[root]:
+            floor = _unnamed(ranked[root], cuts[root], y, class_sizes)
+            if floor * p + rank >= best[0]:
+                return floor * p + rank, 0, 0, 0, root
         found = _search(ranked[root], stops, root, rank, leaves, n_classes, alone, table, best)
         return (*found, root)
 
@@ -97,6 +102,22 @@ def _merge_cells(
     return _scan(
         g, totals[g], table, np.empty((4, n_classes), np.int32), np.empty((2, size), np.int32)
     )[0]
+
+
+@njit(cache=True, nogil=True)
+def _unnamed(ranked: Ints, cuts: Ints, y: Ints, class_sizes: Ints) -> int:
+    """A floor under the errors of any tree with this root: each side names two classes at most."""
+    left, most = np.zeros_like(class_sizes), 0
+    for place in range(len(y)):
+        left[y[ranked[place]]] += 1
+        if cuts[place]:
+            first_l = second_l = first_r = second_r = 0
+            for label in range(len(left)):
+                a, b = left[label], class_sizes[label] - left[label]
+                first_l, second_l = max(first_l, a), max(second_l, min(first_l, a))
+                first_r, second_r = max(first_r, b), max(second_r, min(first_r, b))
+            most = max(most, first_l + second_l + first_r + second_r)
+    return len(y) - most
 
 
 @njit(cache=True, nogil=True)

@@ -57,7 +57,9 @@ class Trees(HypothesisClass):
         depth, leaves = self._limits()
         is_tiny = len(examples.X) <= MOST_SHATTERED and examples.X.size <= _MOST_EXACT_CELLS
         learner = _exhaustive if is_tiny and depth > 2 else _grown
-        return examples.fit(learner(examples, min(depth, _MOST_GROWN), leaves), exact=is_tiny or depth <= 2)
+        return examples.fit(
+            learner(examples, min(depth, _MOST_GROWN), leaves), exact=is_tiny or depth <= 2
+        )
 
     def fewest_errors(self, X: Floats, labellings: Mask) -> ArrayLike:
         if self._limits()[0] != 1:

@@ -52,7 +52,7 @@ class Union(HypothesisClass):
         members = map(classes, range(1, MOST_CLASSES + 1)) if callable(classes) else classes
         for j, member in enumerate(members, 1):
             if not isinstance(member, HypothesisClass):
-                raise InputError(f"Class {j} of the union is {member!r}, not a HypothesisClass.")
+                raise InputError(f"Member {j} of the union is {member!r}, not a hypothesis class.")
             yield member, positive(f"The weight of class {j}", self.weight(j))
 
     def weight(self, j: int) -> float:
