@@ -1,0 +1,1 @@
+"""Models that are certified on the rows that they learn from."""
