@@ -4,6 +4,8 @@ from .certificate import Claim as Claim
 from .errors import InputError as InputError
 from .learn.estimators import CertifiedClassifier as CertifiedClassifier
 from .learn.estimators import CertifiedRegressor as CertifiedRegressor
+from .learn.theory.estimators import ERMClassifier as ERMClassifier
+from .learn.theory.estimators import SRMClassifier as SRMClassifier
 from .models.run import Predictions as Predictions
 from .models.run import Run as Run
 from .workflows.certify import certify as certify

@@ -36,10 +36,12 @@ from certlearn.cli.output import conclude, progress_line
 @options.two_sided
 @click.option(
     "--model",
-    type=click.Choice(["auto", "linear", "kernel", "forest", "boosted"], case_sensitive=False),
+    type=click.Choice(
+        ["auto", "linear", "kernel", "forest", "boosted", "rules"], case_sensitive=False
+    ),
     default="auto",
     show_default=True,
-    help="The family of models to choose from.",
+    help="The family of models to choose from. Rules are readable, and hold no rows out.",
 )
 @click.option(
     "--holdout",
@@ -60,8 +62,11 @@ def command(table: str, out: str, as_json: bool, **settings: Any) -> None:
     Keep the first result: trying seeds or options until the bound looks good voids it.
     """
     with progress_line() as progress:
+        from certlearn.report.rules import rules_text
         from certlearn.report.terminal import run_text
         from certlearn.workflows.fit import fit
 
         run = fit(table, out=out, progress=progress, **settings)
-    conclude(run.certificate, as_json=as_json, epilogue=run_text(run.summary, Path(out)))
+    rules, parts = run.stored.model.rules, (run.summary, Path(out))
+    epilogue = rules_text(*parts, rules) if rules else run_text(*parts)
+    conclude(run.certificate, as_json=as_json, epilogue=epilogue)

@@ -6,6 +6,7 @@ from certlearn.evidence.metrics import Metric
 from certlearn.evidence.ranks import Ranks
 from certlearn.evidence.ratios import Ratios
 from certlearn.evidence.tallies import Record, Successes, Unit
+from certlearn.evidence.training import TrainingErrors
 from certlearn.evidence.values import Values
 
 AnyTally = (
@@ -13,6 +14,7 @@ AnyTally = (
     | Ranks
     | Ratios
     | Successes
+    | TrainingErrors
     | Values
 )  # fmt: skip
 

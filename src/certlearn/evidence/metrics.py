@@ -10,7 +10,7 @@ from certlearn.errors import InputError
 Side = Literal["lower", "upper"]
 OTHER_SIDE: dict[Side, Side] = {"lower": "upper", "upper": "lower"}
 # What a metric is computed from.
-Quantity = Literal["classification", "probability", "regression", "score", "loss"]
+Quantity = Literal["classification", "probability", "regression", "score", "loss", "training"]
 
 
 @dataclass(frozen=True)
@@ -92,6 +92,8 @@ METRICS = {
                f"the average squared {_CAPPED}", is_share=False),
         Metric("interval_coverage", "interval", "regression", "lower",
                "the share of true values that fall inside the prediction interval"),
+        Metric("excess_error", "excess_error", "training", "upper",
+               "how far the error is above that of the best model in the class"),
         Metric("mean_score", "score", "score", "lower", "the average score", is_share=False),
         Metric("mean_loss", "loss", "loss", "upper", "the average loss", is_share=False),
     )

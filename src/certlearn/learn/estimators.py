@@ -29,7 +29,68 @@ from certlearn.tables.frames import memory_columns
 _MOST_DENSE_CELLS = 20_000_000
 
 
-class _Certified(BaseEstimator):  # type: ignore[misc]
+class TableEstimator(BaseEstimator):  # type: ignore[misc]
+    """Reads X as a table. Only a user's own `estimator` may take other input."""
+
+    estimator: Any = None
+    random_state: int | np.random.RandomState | None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        if self.estimator is None:
+            tags.input_tags.allow_nan = tags.input_tags.string = True
+        else:
+            tags.input_tags = get_tags(self.estimator).input_tags
+        return tags
+
+    def _checked(self, X: Any, *, reset: bool) -> Any:
+        """Frames stay as they are; the automatic model then finds its columns by name."""
+        if not reset:
+            check_is_fitted(self, "certificate_")
+        frame = nw.from_native(X, pass_through=True)
+        if isinstance(frame, nw.DataFrame):
+            if not reset and self.estimator is None and hasattr(self, "feature_names_in_"):
+                return X
+        elif self.estimator is None or sparse.issparse(X) or not _is_documents(X):
+            # A list of rows may mix text and numbers, which NumPy would turn into text throughout.
+            mixed = isinstance(X, list) and np.asarray(X).dtype.kind == "U"
+            X = check_array(
+                X,
+                accept_sparse=False if self.estimator is None else "csr",
+                dtype=object if mixed else None,
+                ensure_all_finite=False,
+                allow_nd=self.estimator is not None,
+                estimator=self,
+            )
+        return validate_data(self, X, reset=reset, skip_check_array=True)
+
+    def _labelled(self, X: Any, target: Target, groups: Any) -> tuple[Any, Table, str, str | None]:
+        """X as checked; its table; and the names under which the target and groups joined it."""
+        X = self._checked(X, reset=True)
+        check_consistent_length(
+            X, target.codes if isinstance(target, Texts) else target.values, groups
+        )
+        table = _as_table(X)
+        self._columns = list(table.columns)
+        name = _unused("target", table)
+        group = None if groups is None else _unused("group", table)
+        added = {name: target} | ({} if group is None else {group: texts_of(groups)})
+        table = replace(table, columns=table.columns | added)
+        return X, table, name, group
+
+    def _by_name(self, X: Any) -> Any:
+        """New rows, under the column names that `fit` saw."""
+        X = self._checked(X, reset=False)
+        if isinstance(X, np.ndarray) or not hasattr(self, "feature_names_in_"):
+            X = dict(zip(self._columns, memory_columns(X).values(), strict=True))
+        return X
+
+    def _seed(self) -> int:
+        seed = self.random_state
+        return seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed or 0
+
+
+class _Certified(TableEstimator):
     def __init__(
         self,
         estimator: Any = None,
@@ -61,30 +122,12 @@ class _Certified(BaseEstimator):  # type: ignore[misc]
         self.prefit = prefit
         self.random_state = random_state
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        if self.estimator is None:
-            tags.input_tags.allow_nan = tags.input_tags.string = True
-        else:
-            tags.input_tags = get_tags(self.estimator).input_tags
-        return tags
-
     def _fit(self, X: Any, y: NDArray[Any], target: Target, groups: Any) -> Self:
-        X = self._checked(X, reset=True)
-        check_consistent_length(X, y, groups)
-        table = _as_table(X)
-        self._columns = list(table.columns)
-        name = _unused("target", table)
-        group = None if groups is None else _unused("group", table)
-        added = {name: target} | ({} if group is None else {group: texts_of(groups)})
-        table = replace(table, columns=table.columns | added)
+        X, table, name, group = self._labelled(X, target, groups)
         task: Any = "classification" if isinstance(target, Texts) else "regression"
         roles = Roles(name, task, group, self.time, self.drop, self.keep, case="keep")
-        seed = self.random_state
-        if isinstance(seed, np.random.RandomState):
-            seed = seed.randint(2**31)
         options = self.metric, self.require, self.confidence, self.two_sided, self.model
-        wishes = Wishes(*options, self.holdout, self.cap, seed or 0)
+        wishes = Wishes(*options, self.holdout, self.cap, self._seed())
         if self.estimator is None:
             self.run_ = fit_run(table, roles, wishes)
             self.certificate_ = self.run_.certificate
@@ -108,31 +151,8 @@ class _Certified(BaseEstimator):  # type: ignore[misc]
             return False
         return bool(self.prefit)
 
-    def _checked(self, X: Any, *, reset: bool) -> Any:
-        """Frames stay as they are; the automatic model then finds its columns by name."""
-        if not reset:
-            check_is_fitted(self, "certificate_")
-        frame = nw.from_native(X, pass_through=True)
-        if isinstance(frame, nw.DataFrame):
-            if not reset and self.estimator is None and hasattr(self, "feature_names_in_"):
-                return X
-        elif self.estimator is None or sparse.issparse(X) or not _is_documents(X):
-            # A list of rows may mix text and numbers, which NumPy would turn into text throughout.
-            mixed = isinstance(X, list) and np.asarray(X).dtype.kind == "U"
-            X = check_array(
-                X,
-                accept_sparse=False if self.estimator is None else "csr",
-                dtype=object if mixed else None,
-                ensure_all_finite=False,
-                allow_nd=self.estimator is not None,
-                estimator=self,
-            )
-        return validate_data(self, X, reset=reset, skip_check_array=True)
-
     def _predictions(self, X: Any) -> Predictions:
-        X = self._checked(X, reset=False)
-        if isinstance(X, np.ndarray) or not hasattr(self, "feature_names_in_"):
-            X = dict(zip(self._columns, memory_columns(X).values(), strict=True))
+        X = self._by_name(X)
         return self.run_.predictions(X)
 
 
@@ -149,7 +169,7 @@ class CertifiedClassifier(ClassifierMixin, _Certified):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Rows that share a value of `groups` stay on one side of the split, and are one draw."""
-        y = _checked_target(y, self, dtype=None)
+        y = checked_target(y, self, dtype=None)
         check_classification_targets(y)
         classes, codes = np.unique(y, return_inverse=True)
         self._fit(X, y, Texts(codes.astype(np.int32), tuple(map(str, classes))), groups)
@@ -190,7 +210,7 @@ class CertifiedRegressor(RegressorMixin, _Certified):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Rows that share a value of `groups` stay on one side of the split, and are one draw."""
-        y = _checked_target(y, self, dtype=float)
+        y = checked_target(y, self, dtype=float)
         return self._fit(X, y, Numbers(y), groups)
 
     def predict(self, X: Any) -> Floats:
@@ -210,7 +230,7 @@ class CertifiedRegressor(RegressorMixin, _Certified):  # type: ignore[misc]
         return self._wrapped.tolerances.interval(predictions)
 
 
-def _checked_target(y: Any, estimator: _Certified, dtype: type | None) -> NDArray[Any]:
+def checked_target(y: Any, estimator: TableEstimator, dtype: type | None) -> NDArray[Any]:
     if y is None:
         raise InputError(
             f"{type(estimator).__name__} requires y to be passed, but the target y is None."

@@ -7,17 +7,17 @@ import numpy as np
 from certlearn.certificate import DataRecord, ModelRecord, Settings, issue
 from certlearn.errors import InputError
 from certlearn.evidence import Unit
-from certlearn.learn.automatic import Learned, Progress, learn
-from certlearn.learn.cells import row_hashes
-from certlearn.learn.copies import find_copies
+from certlearn.learn.automatic import Progress, learn
 from certlearn.learn.evaluation import Evaluation
 from certlearn.learn.forecasting import forecast_notes
 from certlearn.learn.fresh import fresh_rows
+from certlearn.learn.provenance import columns_left_out, provenance_of
 from certlearn.learn.sample import Roles, Sample, draw_sample
+from certlearn.learn.theory.rules import rules_run
 from certlearn.learn.wishes import Wishes, planning_delta
 from certlearn.models.run import Run
-from certlearn.models.storage import Provenance, StoredModel, model_sha256
-from certlearn.models.summary import LeftOut, Summary
+from certlearn.models.storage import StoredModel, model_sha256
+from certlearn.models.summary import Summary
 from certlearn.tables import Table, Texts, column_names, find_name, fingerprint, read_table
 
 
@@ -30,6 +30,8 @@ def fit_run(
     sample = draw_sample(table, roles, wishes.seed)
     roles = sample.roles
     request = wishes.request(isinstance(sample.target, Texts))
+    if wishes.model == "rules":
+        return rules_run(source, sample, request, wishes, test, progress)
     if test is not None:
         _check_test_columns(test, sample, wishes)
     learned = learn(
@@ -43,7 +45,9 @@ def fit_run(
     )
 
     progress("Certifying the model")
-    provenance = _provenance(sample, learned, fingerprint(source)[1], wishes.seed)
+    provenance = provenance_of(
+        sample, learned.model, learned.n_units, fingerprint(source)[1], wishes.seed
+    )
     files = StoredModel(model=learned.model, provenance=provenance).to_files()
     # The certificate is of what a user will load, not of what was in memory.
     stored = StoredModel.from_files(files)
@@ -67,7 +71,7 @@ def fit_run(
         certifying_rows=len(rows),
         tried=learned.tried,
         importance=learned.importance,
-        left_out=_left_out(roles, learned),
+        left_out=columns_left_out(roles, learned.training.left_out),
         forecast=learned.forecast,
         residuals=evaluation.residuals(learned.training.centre),
     )
@@ -92,32 +96,6 @@ def _check_test_columns(test: Any, sample: Sample, wishes: Wishes) -> None:
     for name in (sample.roles.target, sample.roles.group, *sample.features):
         if name is not None and name not in unused:
             find_name(name, names, "The test table")
-
-
-def _provenance(sample: Sample, learned: Learned, table_sha256: str, seed: int) -> Provenance:
-    table, group = learned.training.table, sample.roles.group
-    cells = [column.cells(table) for column in learned.model.columns]
-    hashes = row_hashes(cells, table.n_rows)
-    rare = find_copies(cells, sample.target.take(sample.prefix(learned.n_units))).rare
-    groups = hashes[:0] if group is None else row_hashes([table.columns[group]], table.n_rows)
-    return Provenance(
-        table_sha256=table_sha256,
-        target=sample.roles.target,
-        group=group,
-        rare_rows=np.sort(hashes[rare]),
-        other_rows=np.sort(hashes[~rare]),
-        groups=np.unique(groups),
-        held_out=sample.past(learned.n_units).astype(np.int64),
-        seed=int(seed),
-        training_units=learned.n_units,
-    )
-
-
-def _left_out(roles: Roles, learned: Learned) -> tuple[LeftOut, ...]:
-    reasons = dict.fromkeys(roles.drop, "it was dropped on request") | learned.training.left_out
-    if roles.group is not None:
-        reasons[roles.group] = "it names the groups"
-    return tuple(LeftOut(*pair) for pair in reasons.items())
 
 
 def _cap_notes(summary: Summary, wishes: Wishes) -> list[str]:

@@ -8,10 +8,11 @@ import numpy as np
 from certlearn.models.arrays import Floats
 from certlearn.models.kernel import Kernel
 from certlearn.models.linear import Linear
+from certlearn.models.rules import Rules
 from certlearn.models.scaling import Scaling, View
 from certlearn.models.trees import Trees
 
-Scorer = Linear | Kernel | Trees
+Scorer = Linear | Kernel | Trees | Rules
 
 
 class Member(msgspec.Struct, frozen=True):

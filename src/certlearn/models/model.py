@@ -9,6 +9,7 @@ from certlearn.models.arrays import Floats
 from certlearn.models.blend import Member, blended
 from certlearn.models.encoding import EncodedColumn, encode
 from certlearn.models.outputs import Classes, Quantity
+from certlearn.models.rules import Rules
 from certlearn.models.scaling import Scaling
 from certlearn.tables import Table
 
@@ -20,6 +21,14 @@ class Model(msgspec.Struct, frozen=True):
     scaling: Scaling
     members: tuple[Member, ...]
     output: Classes | Quantity
+
+    @property
+    def rules(self) -> Rules | None:
+        """The rules, if the model is nothing else."""
+        match self.members:
+            case [Member(1, "raw", None, Rules() as rules)]:
+                return rules
+        return None
 
     def outputs(self, table: Table) -> Floats:
         """What `output` turns into classes, probabilities or numbers."""

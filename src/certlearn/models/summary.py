@@ -2,6 +2,8 @@
 
 import msgspec
 
+from certlearn.models.steps import Step
+
 
 class Tried(msgspec.Struct, frozen=True):
     """A candidate's cross-validated loss, from the last round of the search that it reached."""
@@ -55,3 +57,5 @@ class Summary(msgspec.Struct, frozen=True):
     left_out: tuple[LeftOut, ...]
     forecast: Forecast | None
     residuals: Residuals | None = None
+    # For rules: the best tree of each size.
+    path: tuple[Step, ...] = ()

@@ -1,6 +1,7 @@
 """How a model was found, in words, for the terminal and the report alike."""
 
 from collections import defaultdict
+from pathlib import Path
 
 from certlearn.models.summary import Summary
 from certlearn.report.numbers import shown
@@ -33,6 +34,11 @@ def baseline_sentence(summary: Summary) -> str | None:
         f"has a capped error of {loss(summary, residuals.baseline_loss)} on the certifying rows "
         "(an estimate)."
     )
+
+
+def closing_lines(summary: Summary, folder: Path) -> list[str]:
+    unread = [f"Left out {names}: {reason}." for reason, names in left_out(summary).items()]
+    return [*unread, f"Report: {folder / 'report.html'}"]
 
 
 def left_out(summary: Summary) -> dict[str, str]:

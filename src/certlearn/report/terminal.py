@@ -48,8 +48,7 @@ def run_text(summary: Summary, folder: Path) -> str:
     lines = [
         runs.model_sentence(summary),
         runs.baseline_sentence(summary),
-        *(f"Left out {names}: {reason}." for reason, names in runs.left_out(summary).items()),
-        f"Report: {folder / 'report.html'}",
+        *runs.closing_lines(summary, folder),
     ]
     return "".join(f"\n{printable(line)}" for line in lines if line) + "\n"
 

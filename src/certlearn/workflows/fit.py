@@ -48,7 +48,8 @@ def fit(
     case: whether to "ignore" or "keep" letter case, where the labels hold both `a` and `A`.
     labelled_only: leave out the rows without a label, and say so, instead of refusing them.
     metric, require, confidence, two_sided: what to claim, as for `certify`.
-    model: "auto", or one family: "linear", "kernel", "forest" or "boosted".
+    model: "auto", or one family: "linear", "kernel", "forest" or "boosted"; or "rules", one
+        readable tree that is certified on the rows that it learns from.
     holdout: the share of rows to certify on; by default, the one that promises the lowest bound.
     cap: the level at which a regression's absolute errors are capped; by default from training.
     seed: decides the split and all else that is random.

@@ -22,12 +22,15 @@ _MOST_BYTES = 4 * 2**30
 def save(run: Run, folder: PathLike) -> None:
     """Write a run. The folder must be new, empty or an earlier run, which a failure spares."""
     from certlearn.report.html import run_html
+    from certlearn.report.rules import rules_html
 
+    rules, parts = run.stored.model.rules, (run.certificate, run.summary)
+    page = rules_html(*parts, rules) if rules else run_html(*parts)
     contents = {
         **run.files,
         CERTIFICATE: run.certificate.to_json().encode(),
         SUMMARY: msgspec.json.encode(run.summary) + b"\n",
-        REPORT: run_html(run.certificate, run.summary).encode(),
+        REPORT: page.encode(),
     }
     target = check_folder(folder)
     try:

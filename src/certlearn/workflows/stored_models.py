@@ -10,6 +10,7 @@ from certlearn.errors import InputError
 from certlearn.evidence import Case, Evidence, Unmatched
 from certlearn.learn.evaluation import Evaluation, default_metrics
 from certlearn.learn.fresh import fresh_rows
+from certlearn.learn.theory.rules import rule_tallies
 from certlearn.models.encoding import read_for
 from certlearn.models.outputs import Classes
 from certlearn.models.run import Run
@@ -76,6 +77,8 @@ def recount(
         table = read_for(stored.model.columns, source, as_text)
         rows, unit = stored.provenance.held_out.astype(np.intp), certificate.claims[0].unit
         if ((rows < 0) | (rows >= table.n_rows)).any():
-            raise InputError(f"It has {table.n_rows:,} rows, too few to hold the held-out ones.")
+            raise InputError(f"It has {table.n_rows:,} rows, too few to hold the certifying ones.")
+        if stored.model.rules:
+            return rule_tallies(stored, table, settings, unit), table.n_rows
     evaluation = Evaluation.of(stored.model, table, rows, settings, unit)
     return evaluation.tallies(settings, certificate.request), table.n_rows

@@ -1,0 +1,59 @@
+"""The code of a tree of rules is a prior: its probabilities sum to at most 1."""
+
+import math
+from itertools import combinations, product
+
+import pytest
+
+from certlearn.models.rules import Answer, Menu, Question, Rules
+
+NUMBER = Menu(0, 0.6, False, (1.0, 2.0), (0.7, 0.3))
+GAPPY = Menu(0, 0.6, True, (1.0, None), (0.5, 0.5))
+
+
+def all_trees(menus, labels, depth):
+    answers = [Answer(label, tuple(int(label == other) for other in labels)) for label in labels]
+    if depth == 0:
+        return answers
+    tests = []
+    for (name, menu), missing in product(menus.items(), (False, True)):
+        sets = (s for r in range(len(menu.levels)) for s in combinations(menu.levels, r))
+        options = [{"at_most": t} for t in menu.thresholds] + [{"among": s} for s in sets]
+        tests += [{"column": name, "missing": missing, **option} for option in options]
+    below = all_trees(menus, labels, depth - 1)
+    trees = (Question(**test, yes=a, no=b) for test in tests for a, b in product(below, repeat=2))
+    return answers + [tree for tree in trees if is_allowed(Rules(labels, tree, menus))]
+
+
+def is_allowed(rules):
+    try:
+        rules.check(2, len(rules.labels) if len(rules.labels) > 2 else 1)
+    except ValueError:
+        return False
+    return True
+
+
+@pytest.mark.parametrize("labels", [("a", "b"), ("a", "b", "c")])
+@pytest.mark.parametrize("levels", ["pq", "pqr", "pqrs", "pqrstu"])
+@pytest.mark.parametrize(("number", "gaps"), [(NUMBER, False), (GAPPY, True)])
+def test_stumps_use_up_their_share_exactly(labels, levels, number, gaps):
+    menus = {"x": number, "kind": Menu(1, 0.4, gaps, levels=tuple(levels))}
+    total = sum(math.exp(-Rules(labels, t, menus).nats()) for t in all_trees(menus, labels, 1))
+    # The root answers, or asks and then both sides answer.
+    # A twentieth of a number's share is kept for thresholds that are not listed.
+    share = 0.1 + 0.9 / 4 * (0.4 + 0.6 * 0.95)
+    assert share * (1 - 2e-6) < total <= share
+
+
+@pytest.mark.parametrize("number", [NUMBER, GAPPY])
+def test_deeper_trees_stay_within_their_share(number):
+    menus, labels = {"x": number, "kind": Menu(1, 0.4, False, levels=("p", "q"))}, ("a", "b")
+    total = sum(math.exp(-Rules(labels, t, menus).nats()) for t in all_trees(menus, labels, 2))
+    assert 0.41 < total <= 0.1 + 0.9 * (0.5 + 0.5 / 4) ** 2
+
+
+def test_unlisted_thresholds_stay_within_their_share():
+    menu = Menu(0, 1, False, (-0.35, 1.0, 2.0), (0.2, 0.5, 0.3), extent=(-3.2, 13.05))
+    total = sum(math.exp(-menu.unlisted_nats(step / 1000)) for step in range(-4000, 14_000))
+    assert 0.03 < total <= 0.05 * (1 - 2**-5)
+    assert menu.unlisted_nats(1.5) < menu.unlisted_nats(1.55) < menu.unlisted_nats(14) == math.inf
