@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from certlearn.certificate import Request
 from certlearn.errors import InputError
 from certlearn.learn.candidates import CANDIDATES, FAMILIES
 from certlearn.learn.choice import Choice
@@ -14,11 +15,12 @@ from certlearn.learn.folds import validated
 from certlearn.learn.forecasting import find_times, forecast
 from certlearn.learn.holdout import best_training_size, size_for_share
 from certlearn.learn.importance import importance
+from certlearn.learn.objective import Objective
 from certlearn.learn.problem import Learner
 from certlearn.learn.sample import Sample
 from certlearn.learn.training import Training
+from certlearn.learn.wishes import Wishes, planning_delta
 from certlearn.models.model import Model
-from certlearn.models.outputs import Classes, Quantity
 from certlearn.models.summary import Forecast, Tried
 
 Progress = Callable[[str], None]
@@ -48,16 +50,11 @@ class Learned:
 
 
 def learn(
-    sample: Sample,
-    *,
-    delta: float,
-    seed: int,
-    family: str = "auto",
-    holdout: float | None = None,
-    cap: float | None = None,
-    progress: Progress = lambda _: None,
+    sample: Sample, request: Request, wishes: Wishes, test_rows: int | None, progress: Progress
 ) -> Learned:
-    """Fit a model to a prefix of the sample. `holdout` fixes the share that is left unread."""
+    """Fit a model to a prefix of the sample or, where `test_rows` others certify it, to all."""
+    family, seed, delta = wishes.model, wishes.seed, planning_delta(request)
+    holdout = wishes.holdout if test_rows is None else 0
     if family not in ("auto", *FAMILIES):
         raise InputError(f"The model must be one of auto, {', '.join(FAMILIES)}, not {family!r}.")
     timed = find_times(sample)
@@ -73,7 +70,9 @@ def learn(
         while True:
             training = Training.of(sample, size)
             progress(f"Trying {len(first_steps)} models on {len(training.raw):,} rows")
-            choice = Choice.among(first_steps, training, seed, cap, screening=size < least)
+            choice = Choice.among(first_steps, training, seed, wishes.cap, screening=size < least)
+            if Objective.is_needed(request, training.classify):
+                choice = choice.tuned(request, test_rows or max(n - max(size, least), 1))
             tried = {
                 c: Tried(t.family, t.name, t.setting, t.rows, t.loss, 0.0) for c, t in tried.items()
             }
@@ -124,11 +123,4 @@ def _tried(choice: Choice) -> dict[Learner, Tried]:
 def _final_model(choice: Choice) -> Model:
     training = choice.training
     [members] = choice.refit(np.arange(len(training.raw)))
-    output: Classes | Quantity
-    if training.classes is not None:
-        output = training.classes
-    else:
-        assert choice.tolerances is not None
-        stops_at_zero = bool(training.truth.min() == 0 and np.sum(training.truth == 0) > 1)
-        output = Quantity(training.centre, training.scale, choice.tolerances, stops_at_zero)
-    return Model(training.columns, training.scaling, tuple(members), output)
+    return Model(training.columns, training.scaling, tuple(members), choice.output)

@@ -1,23 +1,28 @@
 """Choose a blend of candidates on one prefix of the sample."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from certlearn.certificate import Request
 from certlearn.learn.blending import blend_weights
+from certlearn.learn.decisions import decisions
+from certlearn.learn.evaluation import Evaluation
 from certlearn.learn.folds import FOLDS, Fold, make_folds, validated
 from certlearn.learn.holdout import Curve
-from certlearn.learn.losses import Values, learning_curve, unit_losses
+from certlearn.learn.losses import learning_curve, unit_losses
+from certlearn.learn.objective import Merit, Objective
 from certlearn.learn.problem import Learner
 from certlearn.learn.search import Problems, Trial, cross_validate, in_parallel, refit
 from certlearn.learn.tolerances import learn_tolerances
 from certlearn.learn.training import Training
 from certlearn.models.arrays import Floats
 from certlearn.models.blend import Member, blended
-from certlearn.models.outputs import Tolerances
+from certlearn.models.outputs import Classes, Quantity
+from certlearn.tables import Numbers, Texts
 from certlearn.tables.columns import Rows
 
 # Validating on more rows than this sharpens the choice too little to pay for another fold.
@@ -26,6 +31,7 @@ _ENOUGH_VALIDATION_ROWS, _SCREENING_VALIDATION_ROWS = 4000, 1200
 _ROWS_TO_PRUNE = 100
 # A family stays in the race while its loss exceeds the best by a share of at most this over √rows.
 _CONTENDING = 8
+_RIVALS = 3
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,8 @@ class Choice:
     weights: dict[Trial, float]
     seed: int
     fixed_cap: float | None
+    # The classes with a decision rule that was tuned for a metric other than the error.
+    decided: Classes | None = None
 
     @classmethod
     def among(
@@ -65,28 +73,66 @@ class Choice:
         return cls(training, problems, folds, trials, weights, seed, cap)
 
     @cached_property
-    def predictions(self) -> Values:
-        """The blend's, on the validation rows."""
-        outputs = [weight * trial.outputs for trial, weight in self.weights.items()]
-        return self.training.decide(np.sum(outputs, axis=0))
+    def validation_outputs(self) -> Floats:
+        return np.sum([weight * trial.outputs for trial, weight in self.weights.items()], axis=0)  # type: ignore[no-any-return]
 
     @cached_property
-    def tolerances(self) -> Tolerances | None:
-        if self.training.classify:
-            return None
-        truth = self.training.truth[validated(self.folds)]
-        return learn_tolerances(self.predictions.astype(float), truth.astype(float), self.fixed_cap)
+    def output(self) -> Classes | Quantity:
+        training = self.training
+        if training.classes is not None:
+            return self.decided or training.classes
+        truth = training.truth.astype(float)
+        predictions = training.centre + training.scale * self.validation_outputs[:, 0]
+        tolerances = learn_tolerances(predictions, truth[validated(self.folds)], self.fixed_cap)
+        stops_at_zero = bool(truth.min() == 0 and np.sum(truth == 0) > 1)
+        return Quantity(training.centre, training.scale, tolerances, stops_at_zero)
 
     @property
     def cap(self) -> float | None:
-        return self.tolerances.cap if self.tolerances else None
+        return self.output.tolerances.cap if isinstance(self.output, Quantity) else None
 
     def loss(self, outputs: Floats, rows: Rows) -> float:
-        training = self.training
-        predictions = training.decide(outputs)
-        return float(
-            unit_losses(predictions, training.truth[rows], training.units[rows], self.cap).mean()
+        truth, units = self.training.truth[rows], self.training.units[rows]
+        return float(unit_losses(self.output.decide(outputs), truth, units, self.cap).mean())
+
+    def tuned(self, request: Request, held_out_units: int) -> Self:
+        """The blend or a single candidate, with the decision rule that serves the request best."""
+        n_validated = len(np.unique(self.training.units[validated(self.folds)]))
+        objective = Objective(request, held_out_units / n_validated)
+        leaders = sorted(self.trials, key=lambda trial: trial.loss)[:_RIVALS]
+        # Rivals keep the blend's cap, or a lower one would flatter them.
+        rivals = [replace(self, weights={t: 1.0}, fixed_cap=self.cap) for t in leaders]
+        (merit, blend), *others = [option._best_decision(objective) for option in (self, *rivals)]
+        if merit.goal == -np.inf:
+            return self
+        rival_merit, rival = max(others, key=lambda pair: pair[0])
+        # A single candidate must win by more than luck, since a blend is the safer bet.
+        gain = rival_merit.goal - merit.goal - objective.noise(blend._evaluation()) / 2
+        is_better = rival_merit.spare > merit.spare + 0.5 or (
+            rival_merit.spare >= merit.spare and gain > 0
         )
+        return rival if is_better else blend
+
+    def _best_decision(self, objective: Objective) -> tuple[Merit, Self]:
+        options, classes = [self], self.training.classes
+        if classes is not None:
+            truth = self.training.truth[validated(self.folds)].astype(np.intp)
+            rules = decisions(objective.request, classes, self.validation_outputs, truth)
+            options = [replace(self, decided=rule) for rule in rules]
+        return max(
+            ((objective.merit(o._evaluation()), o) for o in options), key=lambda pair: pair[0]
+        )
+
+    def _evaluation(self) -> Evaluation:
+        training, rows = self.training, validated(self.folds)
+        truth, units = training.truth[rows], training.units[rows]
+        target = (
+            Texts(truth.astype(np.int32), training.classes.labels)
+            if training.classes
+            else Numbers(truth.astype(float))
+        )
+        groups = units if training.units[-1] + 1 < len(training.units) else None
+        return Evaluation.from_outputs(self.output, self.validation_outputs, target, groups, "rows")
 
     def refit(self, *row_sets: Rows) -> list[list[Member]]:
         """The blend's members, fitted anew to each set of training rows."""
@@ -108,12 +154,12 @@ class Choice:
             self.outputs(members, training.raw[fold.validation])
             for members, fold in zip(halves, self.folds, strict=True)
         ]
-        halved, size = (
-            training.decide(np.vstack(outputs)),
-            (training.units[-1] + 1) * (1 - 1 / FOLDS),
-        )
+        full, halved = map(self.output.decide, (self.validation_outputs, np.vstack(outputs)))
         truth, units = training.truth[rows], training.units[rows]
-        return learning_curve(self.predictions, halved, truth, units, self.cap, size)
+        size = (training.units[-1] + 1) * (1 - 1 / FOLDS)
+        return learning_curve(
+            full, halved, truth, units, self.cap, size, by_class=self.decided is not None
+        )
 
     def survivors(self) -> dict[Learner, int]:
         """The candidates worth trying on more rows, each with the step to start from."""

@@ -99,6 +99,9 @@ class _Certified(TableEstimator):
         require: str | Iterable[str] | None = None,
         confidence: float = 0.95,
         two_sided: bool = False,
+        positive: object = None,
+        costs: Any = None,
+        tried: int | None = None,
         model: str = "auto",
         holdout: float | None = None,
         cap: float | None = None,
@@ -113,6 +116,9 @@ class _Certified(TableEstimator):
         self.require = require
         self.confidence = confidence
         self.two_sided = two_sided
+        self.positive = positive
+        self.costs = costs
+        self.tried = tried
         self.model = model
         self.holdout = holdout
         self.cap = cap
@@ -127,7 +133,16 @@ class _Certified(TableEstimator):
         task: Any = "classification" if isinstance(target, Texts) else "regression"
         roles = Roles(name, task, group, self.time, self.drop, self.keep, case="keep")
         options = self.metric, self.require, self.confidence, self.two_sided, self.model
-        wishes = Wishes(*options, self.holdout, self.cap, self._seed())
+        wishes = Wishes(
+            *options,
+            self.holdout,
+            self.cap,
+            self._seed(),
+            self.positive,
+            None,
+            self.costs,
+            self.tried,
+        )
         if self.estimator is None:
             self.run_ = fit_run(table, roles, wishes)
             self.certificate_ = self.run_.certificate

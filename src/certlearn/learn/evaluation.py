@@ -1,18 +1,21 @@
 """Tally a model's predictions on the rows that certify it."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import msgspec
 import numpy as np
 
 from certlearn.certificate import Request, Settings
+from certlearn.errors import InputError
 from certlearn.evidence import Evidence, Observed, Unit, tally
+from certlearn.evidence.labels import class_named
 from certlearn.learn.sample import groups_of
 from certlearn.learn.targets import Target, read_target, task_of
 from certlearn.models.arrays import Floats
 from certlearn.models.model import Model
-from certlearn.models.outputs import Classes, Tolerances
+from certlearn.models.outputs import Classes, Quantity, Tolerances
 from certlearn.models.summary import Residuals
 from certlearn.tables import Table, Texts
 from certlearn.tables.columns import Rows
@@ -34,6 +37,8 @@ class Evaluation:
     tolerances: Tolerances | None
     groups: Rows | None
     unit: Unit
+    # For each class that the model knows. For AUC alone, any scores will do.
+    probabilities: Mapping[str, Floats] = field(default_factory=dict)
 
     @classmethod
     def of(cls, model: Model, table: Table, rows: Rows, settings: Settings, unit: Unit) -> Self:
@@ -43,10 +48,38 @@ class Evaluation:
         groups = None
         if settings.group is not None:
             groups = groups_of(table.take(rows), table.find(settings.group), settings.case)
-        if isinstance(output, Classes):
-            predictions = Texts(output.decide(outputs).astype(np.int32), output.labels)
-            return cls(target, predictions, None, groups, unit)
-        return cls(target, output.decide(outputs), output.tolerances, groups, unit)
+        return cls.from_outputs(output, outputs, target, groups, unit)
+
+    @classmethod
+    def from_outputs(
+        cls,
+        output: Classes | Quantity,
+        outputs: Floats,
+        target: Target,
+        groups: Rows | None,
+        unit: Unit,
+    ) -> Self:
+        if isinstance(output, Quantity):
+            return cls(target, output.decide(outputs), output.tolerances, groups, unit)
+        predictions = Texts(output.decide(outputs).astype(np.int32), output.labels)
+        shares = dict(zip(output.labels, output.probabilities(outputs).T, strict=True))
+        return cls(target, predictions, None, groups, unit, shares)
+
+    def completed(self, request: Request) -> Request:
+        """With every known class listed, so that one which these rows lack still counts."""
+        is_plain = all(metric.family == "error" for metric in request.sides())
+        if not isinstance(self.target, Texts) or request.terms.classes or is_plain:
+            return request
+        known = self.predictions.levels if isinstance(self.predictions, Texts) else ()
+        others = [
+            name
+            for name in (*known, *self.probabilities)
+            if _place(self.target.levels, name) is None
+        ]
+        classes = tuple(dict.fromkeys([*self.target.levels, *others]))
+        return msgspec.structs.replace(
+            request, terms=msgspec.structs.replace(request.terms, classes=classes)
+        )
 
     def tallies(self, settings: Settings, request: Request) -> list[Evidence]:
         terms = request.terms
@@ -59,7 +92,8 @@ class Evaluation:
             unmatched=settings.unmatched,
         )
         if isinstance(self.target, Texts):
-            return tally(replace(observed, labels=self.target), request.sides(), terms)
+            observed = replace(observed, labels=self.target, probabilities=self._shares(request))
+            return tally(observed, request.sides(), terms)
         truth, values, tolerances = self._numbers()
         lower, upper = tolerances.interval(values).T
         inside = np.where(np.isnan(truth), np.nan, (lower <= truth) & (truth <= upper))
@@ -82,8 +116,25 @@ class Evaluation:
             errors=tuple(errors[drawn].tolist()),
         )
 
+    def _shares(self, request: Request) -> Floats | None:
+        """A column for each of the request's classes, where a metric reads probabilities."""
+        if not self.probabilities or all(m.quantity != "probability" for m in request.sides()):
+            return None
+        classes = request.terms.classes
+        shares = np.zeros((len(next(iter(self.probabilities.values()))), len(classes)))
+        for name, column in self.probabilities.items():
+            shares[:, class_named(classes, name)] = column
+        return shares
+
     def _numbers(self) -> tuple[Floats, Floats, Tolerances]:
         assert not isinstance(self.target, Texts)
         assert not isinstance(self.predictions, Texts)
         assert self.tolerances is not None
         return self.target.values, self.predictions, self.tolerances
+
+
+def _place(classes: tuple[str, ...], name: str) -> int | None:
+    try:
+        return class_named(classes, name)
+    except InputError:
+        return None

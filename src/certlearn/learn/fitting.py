@@ -14,11 +14,12 @@ from certlearn.learn.fresh import fresh_rows
 from certlearn.learn.provenance import columns_left_out, provenance_of
 from certlearn.learn.sample import Roles, Sample, draw_sample
 from certlearn.learn.theory.rules import rules_run
-from certlearn.learn.wishes import Wishes, planning_delta
+from certlearn.learn.wishes import Wishes
+from certlearn.models.outputs import Classes, Quantity, Threshold
 from certlearn.models.run import Run
 from certlearn.models.storage import StoredModel, model_sha256
 from certlearn.models.summary import Summary
-from certlearn.tables import Table, Texts, column_names, find_name, fingerprint, read_table
+from certlearn.tables import Table, column_names, find_name, fingerprint, read_table
 
 
 def fit_run(
@@ -29,20 +30,11 @@ def fit_run(
     table = source if isinstance(source, Table) else read_table(source, as_text=as_text)
     sample = draw_sample(table, roles, wishes.seed)
     roles = sample.roles
-    request = wishes.request(isinstance(sample.target, Texts))
+    request = wishes.request(sample)
     if wishes.model == "rules":
         return rules_run(source, sample, request, wishes, test, progress)
-    if test is not None:
-        _check_test_columns(test, sample, wishes)
-    learned = learn(
-        sample,
-        delta=planning_delta(request),
-        seed=wishes.seed,
-        family=wishes.model,
-        holdout=wishes.holdout if test is None else 0,
-        cap=wishes.cap,
-        progress=progress,
-    )
+    test_rows = None if test is None else _checked_test_rows(test, sample, wishes)
+    learned = learn(sample, request, wishes, test_rows, progress)
 
     progress("Certifying the model")
     provenance = provenance_of(
@@ -64,6 +56,7 @@ def fit_run(
         fresh = fresh_rows(stored, test, settings)
         source, table, rows, unit, notes = test, fresh.table, fresh.rows, fresh.unit, fresh.notes
     evaluation = Evaluation.of(stored.model, table, rows, settings, unit)
+    request = evaluation.completed(request)
     summary = Summary(
         target=roles.target,
         cap=evaluation.tolerances.cap if evaluation.tolerances else None,
@@ -83,19 +76,21 @@ def fit_run(
         notes=[
             *forecast_notes(learned.forecast, learned.training.classify, test is None),
             *_cap_notes(summary, wishes),
+            *_decision_notes(stored.model.output),
             *notes,
         ],
     )
     return Run(certificate, summary, stored, files)
 
 
-def _check_test_columns(test: Any, sample: Sample, wishes: Wishes) -> None:
+def _checked_test_rows(test: Any, sample: Sample, wishes: Wishes) -> int:
     if wishes.holdout is not None:
         raise InputError("With a test table, no rows are held out: leave out --holdout.")
     names, unused = column_names(test), sample.left_out(sample.rows)
     for name in (sample.roles.target, sample.roles.group, *sample.features):
         if name is not None and name not in unused:
             find_name(name, names, "The test table")
+    return read_table(test, only=[sample.roles.target]).n_rows
 
 
 def _cap_notes(summary: Summary, wishes: Wishes) -> list[str]:
@@ -108,3 +103,13 @@ def _cap_notes(summary: Summary, wishes: Wishes) -> list[str]:
         "certifying rows; without it, their mean absolute error is "
         f"{residuals.mean_absolute_error:.4g} (an estimate)."
     ]
+
+
+def _decision_notes(output: Classes | Quantity) -> list[str]:
+    if isinstance(output, Quantity) or output.decision is None:
+        return []
+    rule = "weighs the classes' probabilities unequally"
+    if isinstance(output.decision, Threshold):
+        label, level = output.labels[output.decision.place], output.decision.level
+        rule = f"predicts {label!r} from a probability of {level:.3g} on"
+    return [f"The model {rule}, a rule chosen on the training rows for what was asked."]

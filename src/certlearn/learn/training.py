@@ -74,11 +74,3 @@ class Training:
             )
             for view in views
         }
-
-    def decide(self, outputs: Floats) -> Rows | Floats:
-        """Predictions, in the form of `truth`."""
-        return (
-            self.classes.decide(outputs)
-            if self.classes
-            else self.centre + self.scale * outputs[:, 0]
-        )

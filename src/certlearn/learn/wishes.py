@@ -2,13 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from certlearn.certificate import Request
+from certlearn.certificate import Request, Settings, issue
 from certlearn.certificate.request import share_of_delta
 from certlearn.errors import InputError
-from certlearn.learn.evaluation import default_metrics
+from certlearn.evidence import Unit
+from certlearn.learn.evaluation import Evaluation, default_metrics
+from certlearn.learn.sample import Sample
+from certlearn.tables import Texts
 
 
 @dataclass(frozen=True)
@@ -23,22 +27,35 @@ class Wishes:
     holdout: float | None = None
     cap: float | None = None
     seed: int = 0
+    positive: object = None
+    classes: Any = None
+    costs: Any = None
+    tried: int | None = None
 
-    def request(self, classify: bool) -> Request:
-        """Refuses, before any model is fitted, a metric that the task does not have."""
+    def request(self, sample: Sample) -> Request:
+        """Refuses, before any model is fitted, what the sample cannot give."""
+        classify = isinstance(sample.target, Texts)
         request = Request.of(
             self.metric or default_metrics(classify),
             require=self.require,
             confidence=self.confidence,
             two_sided=self.two_sided,
+            tried=self.tried,
+            positive=self.positive,
+            classes=self.classes,
+            costs=self.costs,
         )
         for metric in request.sides():
-            if classify != (metric.quantity == "classification"):
+            if metric.quantity not in (
+                ("classification", "probability") if classify else ("regression",)
+            ):
                 raise InputError(
                     f"{metric.name} does not apply, since the target is read as "
                     f"{'classes' if classify else 'a quantity'}. Use "
                     f"{default_metrics(classify)[0]}, or say what the target is with --task."
                 )
+        if isinstance(sample.target, Texts):
+            _rehearse(request, sample.target.levels, sample.unit)
         if self.holdout is not None and not 0 < self.holdout < 1:
             raise InputError(
                 f"The share to hold out must lie between 0 and 1, not {self.holdout!r}."
@@ -51,4 +68,15 @@ class Wishes:
 
 
 def planning_delta(request: Request) -> float:
-    return share_of_delta(request.confidence, sum(map(len, request.sides().values())))
+    statements = sum(map(len, request.sides().values())) * (request.tried or 1)
+    return share_of_delta(request.confidence, statements)
+
+
+def _rehearse(request: Request, classes: tuple[str, ...], unit: Unit) -> None:
+    """Certify one made-up row for each class, so that a missing --positive or cost shows now."""
+    labels = Texts(np.arange(len(classes), dtype=np.int32), classes)
+    groups = np.arange(len(classes)) if unit == "groups" else None
+    shares = dict(zip(classes, np.eye(len(classes)), strict=True))
+    evaluation = Evaluation(labels, labels, None, groups, unit, shares)
+    request = evaluation.completed(request)
+    issue(evaluation.tallies(Settings("", case="keep"), request), request)

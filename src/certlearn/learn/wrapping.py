@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
-from certlearn.certificate import Certificate, Settings, issue
+from certlearn.certificate import Certificate, Request, Settings, issue
+from certlearn.errors import InputError
 from certlearn.learn.evaluation import Evaluation
 from certlearn.learn.folds import FOLDS, make_folds, validated
 from certlearn.learn.forecasting import find_times, forecast, forecast_notes
@@ -20,6 +21,7 @@ from certlearn.learn.losses import learning_curve, unit_losses
 from certlearn.learn.sample import Sample
 from certlearn.learn.tolerances import learn_tolerances
 from certlearn.learn.wishes import Wishes, planning_delta
+from certlearn.models.arrays import Floats
 from certlearn.models.outputs import Tolerances
 from certlearn.tables import Numbers, Texts, texts_of
 from certlearn.tables.columns import Rows
@@ -68,7 +70,7 @@ def certify_estimator(
 ) -> tuple[Wrapped, Certificate]:
     """`sample` is of the table that stands for X and y."""
     classify = isinstance(sample.target, Texts)
-    request = wishes.request(classify)
+    request = wishes.request(sample)
     if is_fitted:
         wrapped, size, notes = _as_it_is(estimator, X, y, sample, wishes)
     else:
@@ -81,13 +83,31 @@ def certify_estimator(
         wrapped.tolerances,
         sample.units_of(rows) if sample.unit == "groups" else None,
         sample.unit,
+        _scores(wrapped, X, rows, request),
     )
+    request = evaluation.completed(request)
     settings = Settings(
         sample.roles.target, case="keep", unmatched="refuse" if is_fitted else "wrong"
     )
     return wrapped, issue(
         evaluation.tallies(settings, request), request, notes=[*notes, *sample.notes]
     )
+
+
+def _scores(wrapped: Wrapped, X: Any, rows: Rows, request: Request) -> dict[str, Floats]:
+    """Each class's probabilities or, for AUC alone, the decision function."""
+    families = {metric.family for metric in request.sides() if metric.quantity == "probability"}
+    if not families:
+        return {}
+    estimator, X = wrapped.estimator, wrapped.prepared(_safe_indexing(X, rows))
+    if hasattr(estimator, "predict_proba"):
+        scores = estimator.predict_proba(X)
+    elif families == {"auc"} and hasattr(estimator, "decision_function"):
+        scores = estimator.decision_function(X)
+        scores = scores if scores.ndim == 2 else np.column_stack([-scores, scores])
+    else:
+        raise InputError(f"{' and '.join(sorted(families))} needs an estimator with predict_proba.")
+    return dict(zip(map(str, estimator.classes_), scores.T, strict=True))
 
 
 def _as_it_is(

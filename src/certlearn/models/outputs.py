@@ -7,10 +7,40 @@ from certlearn.models.arrays import Floats, check_floats
 from certlearn.tables.columns import Rows
 
 
+class Threshold(msgspec.Struct, frozen=True, tag="threshold"):
+    """The class at `place` where its probability reaches `level`; else the likeliest other."""
+
+    place: int
+    level: float
+
+    def scores(self, probabilities: Floats) -> Floats:
+        scores = probabilities.copy()
+        scores[:, self.place] = np.where(scores[:, self.place] >= self.level, 2, -1)
+        return scores
+
+    def check(self, n_classes: int) -> None:
+        if not 0 <= self.place < n_classes:
+            raise ValueError("the threshold's class does not exist")
+
+
+class Gains(msgspec.Struct, frozen=True, tag="gains"):
+    """The class with the most expected gain, by a matrix with a row for each true class."""
+
+    matrix: Floats
+
+    def scores(self, probabilities: Floats) -> Floats:
+        return probabilities @ self.matrix
+
+    def check(self, n_classes: int) -> None:
+        check_floats("the gains", self.matrix, n_classes, n_classes)
+
+
 class Classes(msgspec.Struct, frozen=True, tag="classes"):
     """The classes that the training rows held, as they were typed."""
 
     labels: tuple[str, ...]
+    # None predicts the likeliest class.
+    decision: Threshold | Gains | None = None
 
     @property
     def n_outputs(self) -> int:
@@ -24,11 +54,14 @@ class Classes(msgspec.Struct, frozen=True, tag="classes"):
 
     def decide(self, outputs: Floats) -> Rows:
         """Each row's class, as a place in `labels`."""
-        return self.probabilities(outputs).argmax(axis=1)  # type: ignore[no-any-return]
+        shares = self.probabilities(outputs)
+        return (self.decision.scores(shares) if self.decision else shares).argmax(axis=1)  # type: ignore[no-any-return]
 
     def check(self) -> None:
         if not self.labels:
             raise ValueError("the model has no classes")
+        if self.decision is not None:
+            self.decision.check(len(self.labels))
 
 
 class Tolerances(msgspec.Struct, frozen=True):

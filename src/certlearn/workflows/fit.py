@@ -31,6 +31,10 @@ def fit(
     require: str | Iterable[str] | None = None,
     confidence: float = 0.95,
     two_sided: bool = False,
+    positive: object = None,
+    classes: Any = None,
+    costs: Any = None,
+    tried: int | None = None,
     model: str = "auto",
     holdout: float | None = None,
     cap: float | None = None,
@@ -47,7 +51,9 @@ def fit(
     drop, keep: columns to leave out, and columns to use even if they look like an id or a leak.
     case: whether to "ignore" or "keep" letter case, where the labels hold both `a` and `A`.
     labelled_only: leave out the rows without a label, and say so, instead of refusing them.
-    metric, require, confidence, two_sided: what to claim, as for `certify`.
+    metric, require, confidence, two_sided, positive, classes, costs: what to claim, as for
+        `certify`. The model and its threshold are chosen for that.
+    tried: how many runs of `fit` this table has had, this one included.
     model: "auto", or one family: "linear", "kernel", "forest" or "boosted"; or "rules", one
         readable tree that is certified on the rows that it learns from.
     holdout: the share of rows to certify on; by default, the one that promises the lowest bound.
@@ -58,7 +64,20 @@ def fit(
     if out is not None:
         check_folder(out)
     roles = Roles(target, task, group, time, drop, keep, case, labelled_only)
-    wishes = Wishes(metric, require, confidence, two_sided, model, holdout, cap, seed)
+    wishes = Wishes(
+        metric,
+        require,
+        confidence,
+        two_sided,
+        model,
+        holdout,
+        cap,
+        seed,
+        positive,
+        classes,
+        costs,
+        tried,
+    )
     progress = progress or (lambda _: None)
     run = fit_run(table, roles, wishes, test, progress)
     if out is not None:

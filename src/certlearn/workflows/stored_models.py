@@ -54,6 +54,7 @@ def certify_model(
     )
     fresh = fresh_rows(stored, table, settings)
     evaluation = Evaluation.of(stored.model, fresh.table, fresh.rows, settings, fresh.unit)
+    request = evaluation.completed(request)
     certificate = issue(
         evaluation.tallies(settings, request),
         request,
