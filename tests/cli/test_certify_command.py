@@ -75,7 +75,7 @@ def test_verify_exits_with_1_and_the_reason(table):
     [
         ("certify none.csv --label y --prediction p", "Cannot read"),
         ("certify predictions.csv --label z --prediction p", "no column 'z'"),
-        (f"{CERTIFY} --prediction y", "one --prediction"),
+        (f"{CERTIFY} --prediction y", "same column"),
         (f"{CERTIFY} --confidence 95", "0.95"),
         (f"{CERTIFY} --require error", "in quotes"),
         (f"{CERTIFY} --out ./predictions.csv", "would replace the table"),
@@ -108,7 +108,7 @@ def test_ctrl_c_exits_with_130(monkeypatch, error):
     def interrupt(*_):
         raise error
 
-    monkeypatch.setattr("certlearn.workflows.certify.tally_predictions", interrupt)
+    monkeypatch.setattr("certlearn.workflows.job.tally_predictions", interrupt)
     result = run(CERTIFY)
     assert (result.exit_code, result.stderr) == (130, "Interrupted.\n")
 

@@ -10,7 +10,7 @@ from certlearn.bounds.binomial import binomial_lower, binomial_upper
 from certlearn.bounds.dirichlet import dirichlet_quantile
 
 _MAX_DISTINCT = 2048
-_POOLING_SHARE = 1e-5  # Of δ, spent on the values' distances from the means of their pools.
+POOLING_SHARE = 1e-5  # Of δ, spent on the values' distances from the means of their pools.
 
 
 def mean_upper(
@@ -75,8 +75,8 @@ def gaffke(values: Floats, counts: Floats, end: float, log_deltas: ArrayLike) ->
     counts = np.bincount(index, counts[counts > 0]).astype(np.float64)
     slack = 0.0
     if values.size > _MAX_DISTINCT:
-        values, counts, slack = _pool(values, counts, levels.min() + math.log(_POOLING_SHARE))
-        levels += math.log1p(-_POOLING_SHARE)
+        values, counts, slack = _pool(values, counts, levels.min() + math.log(POOLING_SHARE))
+        levels += math.log1p(-POOLING_SHARE)
     values, counts = np.append(values, end)[:, None], np.append(counts, 1.0)[:, None]
     return dirichlet_quantile(values, counts, levels) + slack
 
@@ -96,8 +96,13 @@ def _pool(values: Floats, counts: Floats, log_delta: float) -> tuple[Floats, Flo
     pooled = np.add.reduceat(counts, starts)
     means = np.add.reduceat(counts * values, starts) / pooled
     residuals = values - np.repeat(means, np.diff(starts, append=values.size))
-    largest, total, level = np.abs(residuals).max(), counts.sum() + 1, -log_delta
-    room = total - math.sqrt(2 * level * total)
-    bernstein = math.sqrt(2 * level * (counts @ residuals**2)) + largest * level
-    slack = min(largest, bernstein / room) if room > 0 else largest
+    slack = pooling_slack(residuals, counts, log_delta)
     return means, pooled, float(slack + 1e-14 * np.abs(values).max())
+
+
+def pooling_slack(residuals: Floats, counts: Floats, log_delta: float) -> Floats:
+    """Bernstein's bound on a Dirichlet average of residuals that sum to 0, along the last axis."""
+    largest, total, level = np.abs(residuals).max(axis=-1), counts.sum() + 1, -log_delta
+    room = total - math.sqrt(2 * level * total)
+    bernstein = np.sqrt(2 * level * (residuals**2 @ counts)) + largest * level
+    return np.asarray(np.minimum(largest, bernstein / room) if room > 0 else largest)

@@ -13,6 +13,7 @@ from certlearn.certificate.records import (
     ModelRecord,
     Settings,
     Split,
+    Standing,
 )
 from certlearn.certificate.request import Request
 from certlearn.certificate.requirements import Finding, Requirement, Verdict
@@ -30,6 +31,7 @@ __all__ = [
     "Requirement",
     "Settings",
     "Split",
+    "Standing",
     "Verdict",
     "audit",
     "issue",

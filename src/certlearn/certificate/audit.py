@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
-from certlearn.certificate.issuing import issue
+from certlearn.certificate.issuing import candidates_in, issue
 from certlearn.certificate.records import Certificate
 from certlearn.errors import InputError
 from certlearn.evidence import METRICS, Evidence, Record
@@ -62,7 +62,7 @@ def _fields(stated: Record, again: Record) -> Iterator[str]:
 def _row_problems(certificate: Certificate) -> Iterator[str]:
     data = certificate.data
     # A long table holds the rows of several candidates.
-    alone = len({evidence.candidate for evidence in certificate.tallies}) == 1
+    alone = len(candidates_in(certificate.tallies)) == 1
     for evidence in certificate.tallies if data else ():
         counted = (evidence.rows or evidence.tally).size
         in_full = alone and evidence.slice is None and not certificate.model and evidence.confusion

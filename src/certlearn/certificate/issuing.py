@@ -3,16 +3,22 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
+from certlearn.certificate.comparing import compared
 from certlearn.certificate.records import Certificate, Claim, DataRecord, Estimate, ModelRecord
 from certlearn.certificate.request import Mode, Request, share_of_delta
 from certlearn.certificate.requirements import Finding, Requirement, overall
 from certlearn.certificate.subjects import Subject, Subjects, best_candidate, each_candidate
+from certlearn.certificate.thresholds import chosen_threshold
 from certlearn.evidence import OTHER_SIDE, Evidence
 from certlearn.evidence.tallies import HELD_OUT
 
 _MODES: dict[Mode, Callable[[Sequence[Evidence], Request], Subjects]] = {
     "each": each_candidate,
     "best": best_candidate,
+    "pairs": compared,
+    "baseline": compared,
+    "best set": compared,
+    "threshold": chosen_threshold,
 }
 _CHOSEN_HERE = (
     "The rows played no part in training or tuning any candidate, and no more than {:,} "
@@ -57,7 +63,16 @@ def issue(
         data=data,
         model=model,
         tallies=tuple(tallies),
+        **(found.conclude(claims) if found.conclude else {}),
     )
+
+
+def candidates_in(tallies: Sequence[Evidence]) -> set[str]:
+    return {
+        name
+        for evidence in tallies
+        for name in getattr(evidence.tally, "candidates", [evidence.candidate])
+    }
 
 
 def _claim(subject: Subject, evidence: Evidence, side_delta: float) -> Claim:
@@ -71,7 +86,7 @@ def _claim(subject: Subject, evidence: Evidence, side_delta: float) -> Claim:
         lower=measure.bound("lower", side_delta) if "lower" in sides else None,
         upper=measure.bound("upper", side_delta) if "upper" in sides else None,
         method=measure.method_name,
-        delta=side_delta * (len(sides) if subject.event is None else 1),
+        delta=side_delta * (len(sides) * (1 + subject.is_unpaired) if subject.event is None else 1),
         unit=evidence.unit,
         span=measure.span,
         versus=subject.versus,
@@ -90,18 +105,20 @@ def _finding(
     rule: Requirement, at: int, claim: Claim, subject: Subject, delta: float, refutation: float
 ) -> Finding:
     measure, side, limit = subject.measure, rule.side, rule.limit
-    verdict, labels = rule.judge(claim.bounds[side], measure, refutation), None
+    # An unpaired difference fails if either of its two limits does.
+    level = refutation / (1 + subject.is_unpaired)
+    verdict, labels = rule.judge(claim.bounds[side], measure, level), None
     if verdict == "inconclusive":
         # The estimate lies on one side of the limit, so at most one of these has an answer.
         labels = measure.labels_to_prove(side, limit, delta) or measure.labels_to_prove(
-            OTHER_SIDE[side], limit, refutation
+            OTHER_SIDE[side], limit, level
         )
     return Finding(claim.metric, rule.relation, limit, verdict, at, refutation, labels)
 
 
 def _assumptions(tallies: Sequence[Evidence], request: Request) -> tuple[str, ...]:
     found = [line for evidence in tallies for line in evidence.tally.assumptions(evidence.unit)]
-    tried = max(len({evidence.candidate for evidence in tallies}), request.tried or 0)
+    tried = max(len(candidates_in(tallies)), request.tried or 0)
     if tried > 1:
         found = [_CHOSEN_HERE.format(tried) if line == HELD_OUT else line for line in found]
     if not request.terms.classes and any(m.over in ("each", "macro") for m in request.sides()):

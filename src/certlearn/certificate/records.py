@@ -64,6 +64,16 @@ class Estimate(Record, frozen=True):
     versus: str | None = None
 
 
+class Standing(Record, frozen=True):
+    """A candidate's place in a comparison. The ranks follow from the claims; 1 is the best."""
+
+    candidate: str
+    estimate: float | None
+    best_rank: Count
+    worst_rank: Count
+    better_than: tuple[str, ...]
+
+
 class Settings(Record, frozen=True):
     """How to count the table again. A stored model's certificate has no `predictions`."""
 
@@ -74,6 +84,13 @@ class Settings(Record, frozen=True):
     case: Case | None = None
     unmatched: Unmatched = "refuse"
     labelled_only: bool = False
+    probabilities: tuple[str, ...] = ()
+    # Scores or losses, beside which `label` is empty.
+    values: tuple[str, ...] = ()
+    # None looks for an obvious column of item ids, and "" does not.
+    item: str | None = None
+    by: str | None = None
+    candidate: str | None = None
 
     def __post_init__(self) -> None:
         for option, choices in _CHOICES.items():
@@ -92,7 +109,13 @@ class DataRecord(Record, frozen=True):
 
     @classmethod
     def of(cls, source: Any, name: str | None, rows: int, settings: Settings) -> Self:
-        hashed, sha256 = fingerprint(source)
+        return cls.hashed_as(fingerprint(source), name, rows, settings)
+
+    @classmethod
+    def hashed_as(
+        cls, digest: tuple[str, str], name: str | None, rows: int, settings: Settings
+    ) -> Self:
+        hashed, sha256 = digest
         # A file's name may hold bytes that are not text, which JSON cannot store.
         name = name and name.encode(errors="replace").decode()
         return cls(name, rows, "file" if hashed == "file" else "cells", sha256, settings)
@@ -119,6 +142,11 @@ class Certificate(Record, frozen=True, kw_only=True):
     format_version: Annotated[int, msgspec.Meta(ge=1)] = FORMAT_VERSION
     confidence: float
     verdict: Verdict | None
+    # From `threshold`, if one was certified.
+    threshold: float | None = None
+    # From `compare`, the best estimate first.
+    could_be_best: tuple[str, ...] | None = None
+    standings: tuple[Standing, ...] = ()
     claims: tuple[Claim, ...]
     requirements: tuple[Finding, ...]
     estimates: tuple[Estimate, ...]

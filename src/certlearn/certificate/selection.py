@@ -10,7 +10,7 @@ from certlearn.evidence import Measure, Parameters, Side
 from certlearn.evidence.measures import Derived, Tails
 
 
-def _badness(measure: Measure, side: Side) -> float:
+def badness(measure: Measure, side: Side) -> float:
     """How far the estimate lies toward `side`. Without an estimate, all the way."""
     value = measure.estimate(side)
     return math.inf if value is None else value if side == "upper" else -value
@@ -29,11 +29,7 @@ class Worst(Derived):
 
     @classmethod
     def among(cls, slices: Mapping[str, Measure], side: Side) -> Self:
-        return cls(max(slices.values(), key=lambda part: _badness(part, side)), slices, side)
-
-    @property
-    def n(self) -> int:
-        return min(part.n for part in self.slices.values())
+        return cls(max(slices.values(), key=lambda part: badness(part, side)), slices, side)
 
     @property
     def parameters(self) -> Parameters:
@@ -74,7 +70,7 @@ class Best(Derived):
 
     @classmethod
     def among(cls, rivals: Sequence[Measure], side: Side, tried: int) -> Self:
-        index = min(range(len(rivals)), key=lambda i: _badness(rivals[i], side))
+        index = min(range(len(rivals)), key=lambda i: badness(rivals[i], side))
         return cls(rivals[index], tried, rivals, index, side)
 
     @property

@@ -1,14 +1,15 @@
 """What a certificate makes claims about: each candidate, its slices, or the winner."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from certlearn.certificate.records import Claim
 from certlearn.certificate.request import Request
-from certlearn.certificate.selection import Best, Worst
+from certlearn.certificate.selection import Best, Worst, badness
 from certlearn.errors import InputError
-from certlearn.evidence import METRICS, Evidence, Measure, Metric, Side
+from certlearn.evidence import METRICS, OTHER_SIDE, Evidence, Measure, Metric, Side, metric_named
 from certlearn.evidence.measures import Complement
 
 WORST_SLICE, BEST_SLICE = "(worst)", "(best)"
@@ -31,10 +32,19 @@ class Subject(NamedTuple):
     event: Hashable = None
     # If set, only requirements on this side rest on the claim.
     judges: Side | None = None
+    # A difference that rests on the two candidates' own limits.
+    is_unpaired: bool = False
 
     def statements(self) -> list[Hashable]:
         if self.event is not None:
             return [self.event]
+        if self.is_unpaired:
+            own = metric_named(self.metric.own_name)
+            return [
+                ((name, None, self.slice), own.statement(own_side))
+                for side in self.sides
+                for name, own_side in ((self.candidate, side), (self.versus, OTHER_SIDE[side]))
+            ]
         who = self.candidate, self.versus, self.slice
         return [(who, self.metric.statement(side)) for side in self.sides]
 
@@ -46,6 +56,8 @@ class Subjects:
     estimated: list[Subject] = field(default_factory=list)
     # How many times more statements there would be with every candidate that was tried.
     scale: float = 1
+    # Gives further fields of the certificate, which follow from the claims.
+    conclude: Callable[[Sequence[Claim]], dict[str, Any]] | None = None
 
 
 def measured(tallies: Sequence[Evidence], metric: Metric, sides: set[Side]) -> list[Subject]:
@@ -102,7 +114,8 @@ def best_candidate(tallies: Sequence[Evidence], request: Request) -> Subjects:
             claimed.append(subject._replace(measure=measure))
         else:
             claimed.append(subject._replace(measure=Best(subject.measure, tried)))
-    return Subjects(claimed, estimated)
+    places = {name: badness(rivals[name], first.metric.side) for name in names}
+    return Subjects(claimed, sorted(estimated, key=lambda subject: places[subject.candidate]))
 
 
 def with_worst_slices(subjects: list[Subject], request: Request) -> Subjects:

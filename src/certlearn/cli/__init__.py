@@ -13,6 +13,8 @@ _COMMANDS = {
     "fit": "Choose, fit and certify a model on a labelled table.",
     "predict": "Predict new rows with a fitted model.",
     "certify": "Bound a model's error from its predictions, or on new rows.",
+    "compare": "Bound the differences between models, and rank them.",
+    "threshold": "Choose a threshold with certified precision, recall or error.",
     "verify": "Check a certificate, and the table behind it.",
 }
 _BAD_INPUT, _INTERRUPTED = 2, 130

@@ -1,6 +1,11 @@
 """Options that mean the same in every command."""
 
+from collections.abc import Callable
+from typing import Any, TypeVar
+
 import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
 
 confidence = click.option(
     "--confidence",
@@ -27,13 +32,98 @@ case = click.option(
     help="Whether labels or groups that differ only in letter case are the same.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result alone, as JSON.")
-report = click.option("--report", metavar="FILE.html", help="Write a report to this file.")
+report = click.option("--report", metavar="FILE", help="Write a report: FILE.html or FILE.md.")
 metric = click.option(
     "--metric",
     metavar="NAME",
     multiple=True,
-    help="What to claim, such as error (the default for classes) or accuracy. Repeats.",
+    help="What to claim, such as error (the default for classes), recall, f1, auc or p95. Repeats.",
 )
 labelled_only = click.option(
     "--labelled-only", is_flag=True, help="Leave out rows without a label, and say so in the claim."
 )
+item = click.option(
+    "--item",
+    metavar="COL",
+    help="Item ids: repeats are one draw, and candidates are joined by them. An obvious column "
+    "such as item_id is found without this; 'none' ignores it.",
+)
+by = click.option(
+    "--by", metavar="COL", help="Claim each slice by this column; with --require, the worst slice."
+)
+tried = click.option(
+    "--tried", type=int, metavar="N", help="How many candidates were scored on these rows in all."
+)
+positive = click.option(
+    "--positive", metavar="LABEL", help="The class that precision, recall or AUC is about."
+)
+classes = click.option(
+    "--classes", metavar="A,B,C", help="Every class, so that one that the rows lack still counts."
+)
+slices = click.option("--slices", metavar="A,B,C", help="Every slice, likewise.")
+costs = click.option(
+    "--costs",
+    metavar="FILE",
+    help="For --metric cost: a table with a row for each label and a column for each prediction.",
+)
+cap = click.option(
+    "--cap", type=float, help="For a regression: a larger absolute error counts as this."
+)
+label = click.option("--label", metavar="COL", help="The column of true labels.")
+missing = click.option(
+    "--missing",
+    type=click.Choice(["error", "worst"], case_sensitive=False),
+    default="error",
+    show_default=True,
+    help="Stop at a missing label, prediction or score, or count it against each claim.",
+)
+unmatched = click.option(
+    "--unmatched",
+    type=click.Choice(["refuse", "wrong"], case_sensitive=False),
+    default="refuse",
+    show_default=True,
+    help="Stop if the predictions name the classes differently, or count them as wrong.",
+)
+out = click.option("--out", metavar="FILE.json", help="Write the certificate to this file.")
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _results(name: str, what: str) -> Callable[[Any], Any]:
+    advice = "Repeats, or takes a pattern such as 'gpt*'."
+    return click.option(f"--{name}", metavar="COL", multiple=True, help=f"{what} {advice}")
+
+
+# What certify and compare read, and what they claim of it.
+results = together(
+    click.argument("tables", metavar="TABLE...", nargs=-1, required=True),
+    label,
+    _results("prediction", "Predicted classes or numbers."),
+    _results("probability", "Probabilities of the positive class."),
+    _results("score", "Scores, of which higher is better."),
+    _results("loss", "Losses, of which lower is better."),
+    click.option(
+        "--range",
+        type=float,
+        nargs=2,
+        metavar="LOW HIGH",
+        help="The least and the most that a score or loss can be.  [default: 0 1]",
+    ),
+    click.option("--candidate", metavar="COL", help="In a long table, each row's model."),
+    metric,
+    costs,
+    cap,
+    two_sided,
+)
+# What every job on saved results takes.
+claims = together(
+    require, confidence, positive, classes, tried, group, item, by, slices, missing, case, unmatched
+)
+outputs = together(as_json, out, report)

@@ -8,13 +8,13 @@ from certlearn.cli.output import emit
 
 @click.command("verify")
 @click.argument("certificate")
-@click.argument("table", required=False)
+@click.argument("tables", metavar="[TABLE]...", nargs=-1)
 @click.option("--model", metavar="DIR", help="The model's folder, if it is not the certificate's.")
 @options.as_json
-def command(certificate: str, table: str | None, model: str | None, as_json: bool) -> None:
+def command(certificate: str, tables: tuple[str, ...], model: str | None, as_json: bool) -> None:
     """Recompute a CERTIFICATE from its tallies and, given the TABLE, count the rows again."""
     from certlearn.workflows.verify import verify
 
-    result = verify(certificate, table, model=model)
+    result = verify(certificate, tables[0] if len(tables) == 1 else tables or None, model=model)
     emit(result.to_json() if as_json else f"{result}\n", utf8=as_json)
     sys.exit(0 if result else 1)

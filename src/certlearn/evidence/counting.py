@@ -207,6 +207,10 @@ class Reading:
             refuse_other_coding(found.by_name(), listed)
         return found
 
+    def check_coding(self) -> None:
+        """Refuse predictions that name the classes differently."""
+        _ = self.whole
+
     def _confusion(self, rows: Rows | slice) -> Confusion:
         whole = self.whole
         if isinstance(rows, slice):

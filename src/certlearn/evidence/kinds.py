@@ -1,8 +1,10 @@
 """The kinds of tally that a certificate may hold, and what each is evidence of."""
 
 from certlearn.evidence.confusion import Confusion
+from certlearn.evidence.curves import Curve
 from certlearn.evidence.measures import Complement, Measure
 from certlearn.evidence.metrics import Metric
+from certlearn.evidence.pairs import Pairs
 from certlearn.evidence.ranks import Ranks
 from certlearn.evidence.ratios import Ratios
 from certlearn.evidence.tallies import Record, Successes, Unit
@@ -11,6 +13,8 @@ from certlearn.evidence.values import Values
 
 AnyTally = (
     Confusion
+    | Curve
+    | Pairs
     | Ranks
     | Ratios
     | Successes

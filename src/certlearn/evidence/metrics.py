@@ -38,6 +38,11 @@ class Metric:
         side = OTHER_SIDE[side] if self.is_complement else side
         return self.family, self.over, self.label, self.level, self.is_difference, side
 
+    @property
+    def own_name(self) -> str:
+        """For a difference, the metric that it is of."""
+        return self.name.removesuffix("_difference")
+
     def of_class(self, label: str) -> "Metric":
         name = f"{self.name.removeprefix('per_class_')}[{label}]"
         return replace(self, name=name, over="label", label=label)
@@ -94,6 +99,8 @@ METRICS = {
                "the share of true values that fall inside the prediction interval"),
         Metric("excess_error", "excess_error", "training", "upper",
                "how far the error is above that of the best model in the class"),
+        Metric("answered_share", "answered", "probability", "lower",
+               "the share of rows whose confidence reaches the threshold"),
         Metric("mean_score", "score", "score", "lower", "the average score", is_share=False),
         Metric("mean_loss", "loss", "loss", "upper", "the average loss", is_share=False),
     )

@@ -64,12 +64,12 @@ class Observed:
         """Each group's mean, in the order of the groups' numbers; without groups, the values."""
         if self.groups is None:
             return np.asarray(values, float)
-        group, weights, sizes = self._grouping
+        group, weights, sizes = self.grouping
         return np.asarray(np.bincount(group, values * weights, len(sizes)) / sizes)
 
     @property
     def draw_counts(self) -> NDArray[np.int64]:
-        return self.copies if self.groups is None else np.ones(len(self._grouping[2]), np.int64)
+        return self.copies if self.groups is None else np.ones(len(self.grouping[2]), np.int64)
 
     def tally(self, least: Floats, most: Floats, span: tuple[float, float]) -> Values:
         below = np.clip(self.per_draw(least), *span)
@@ -77,7 +77,8 @@ class Observed:
         return Values.between(below, above, self.draw_counts, *span)
 
     @cached_property
-    def _grouping(self) -> tuple[Rows, Floats, Floats]:
+    def grouping(self) -> tuple[Rows, Floats, Floats]:
+        """Each row's group and weight, and each group's total weight."""
         group = np.unique(np.asarray(self.groups), return_inverse=True)[1]
         weights = self.copies.astype(float)
         if self.items is not None:

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from certlearn.certificate import Certificate, Claim, Estimate
+from certlearn.evidence import metric_named
 from certlearn.report import wording
 from certlearn.report.numbers import shown
 
-_MOST_ROWS = 200
-_NUMBERS = ("Estimate", "Bound", "Measured on", "Rank")
+_MOST_ROWS, _FEW_PAIRS = 200, 10
+_NUMBERS = ("Estimate", "Bound", "Measured on", "Rank", "Proved better than")
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,10 @@ class Grid:
         headings = [
             heading
             for heading in rows[0]
-            if heading in (*_NUMBERS, "Metric") or len({row[heading] for row in rows}) > 1
+            if heading in (*_NUMBERS, "Metric")
+            or len({row[heading] for row in rows}) > 1
+            or (heading in ("Candidate", "Against") and rows[0].get("Against"))
+            or (heading in ("Verdict", "Could be best") and rows[0][heading])
         ]
         if total > len(rows):
             more = f"The first {len(rows):,} of {total:,}; the JSON holds them all."
@@ -37,6 +41,15 @@ class Grid:
 
 def grids(certificate: Certificate) -> Iterator[Grid]:
     claims, estimates = certificate.claims, certificate.estimates
+    caption, total = None, len(claims)
+    if certificate.standings and certificate.request.mode != "baseline":
+        yield _leaderboard(certificate)
+    if certificate.request.mode == "pairs" and total > _FEW_PAIRS and not certificate.requirements:
+        claims = tuple(claim for claim in claims if claim.candidate == claims[0].candidate)
+        caption, total = (
+            f"The leader against each. The JSON holds all {total:,} claims.",
+            len(claims),
+        )
     rows = [
         _subject(claim, wording.metric_title(claim))
         | {
@@ -46,13 +59,26 @@ def grids(certificate: Certificate) -> Iterator[Grid]:
         }
         for claim, verdict in zip(claims[:_MOST_ROWS], _verdicts(certificate), strict=False)
     ]
-    yield Grid.of(None, rows, len(claims))
+    yield Grid.of(caption, rows, total)
     if estimates:
         rows = [
             _subject(found, wording.metric_words(found.metric)) | {"Measured on": f"{found.n:,}"}
             for found in estimates[:_MOST_ROWS]
         ]
         yield Grid.of("Estimates, about which nothing is claimed.", rows, len(estimates))
+
+
+def _leaderboard(certificate: Certificate) -> Grid:
+    metric, standings = metric_named(certificate.claims[0].metric).own_name, certificate.standings
+    rows, possible = [], certificate.could_be_best or ()
+    for standing in standings[:_MOST_ROWS]:
+        row = {"Candidate": standing.candidate, "Estimate": shown(standing.estimate, metric)}
+        if certificate.request.mode == "pairs":
+            ranks = dict.fromkeys((standing.best_rank, standing.worst_rank))
+            row["Rank"] = " to ".join(map(str, ranks))
+            row["Proved better than"] = f"{len(standing.better_than):,}"
+        rows.append(row | {"Could be best": "yes" * (standing.candidate in possible)})
+    return Grid.of(f"By {wording.metric_words(metric)}:", rows, len(standings))
 
 
 def _subject(subject: Claim | Estimate, metric: str) -> dict[str, str]:

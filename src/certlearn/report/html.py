@@ -11,20 +11,25 @@ from certlearn.models.summary import Summary
 from certlearn.report import numbers, runs, wording
 from certlearn.report.confusion import Matrix
 from certlearn.report.grids import grids
+from certlearn.report.headlines import headline
 from certlearn.report.text import printable
 
 
 def report_html(certificate: Certificate, template: str = "report.html", **context: object) -> str:
     """The page. A `template` that extends report.html adds its sections in the block `details`."""
-    from certlearn.report.plots import claim_figure  # Matplotlib is slow to import.
+    # Matplotlib is slow to import.
+    from certlearn.report.leaderboard import range_figures
+    from certlearn.report.plots import claim_figure
 
     evidence = certificate.tallies[certificate.claims[0].tally]
-    confusion = evidence.confusion
+    alone = len({claim.candidate for claim in certificate.claims}) == 1
+    confusion = evidence.confusion if alone and not certificate.standings else None
     return _render(
         template,
         certificate=certificate,
         kind=evidence.tally.__struct_config__.tag,
         claim_figure=claim_figure,
+        ranges=range_figures(certificate),
         matrix=Matrix.of(confusion) if confusion else None,
         **context,
     )
@@ -59,7 +64,7 @@ def _environment() -> jinja2.Environment:
         finalize=_printable,
     )
     environment.globals.update(wording=wording, shown=numbers.shown, in_full=numbers.in_full)
-    environment.globals.update(grids=grids, methods=METHODS)
+    environment.globals.update(grids=grids, headline=headline, methods=METHODS)
     environment.filters["thousands"] = "{:,}".format
     return environment
 

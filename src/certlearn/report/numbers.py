@@ -16,7 +16,7 @@ def shown(value: float | None, metric: str, side: Side | None = None) -> str:
         return _plain(Context(prec=4, rounding=_ROUNDING[side]).plus(number))
     percent = number * 100
     # Three digits of the distance to the nearer end, so that 99.9987% does not become 100%.
-    distance = min(percent, 100 - percent)
+    distance = min(abs(percent), 100 - abs(percent))
     if not distance:
         return f"{percent:.0f}%"
     step = Decimal(1).scaleb(max(-14, min(-2, distance.adjusted() - 2)))

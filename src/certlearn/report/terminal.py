@@ -12,6 +12,7 @@ from certlearn.certificate import Certificate
 from certlearn.models.summary import Summary
 from certlearn.report import runs, wording
 from certlearn.report.grids import Grid, grids
+from certlearn.report.headlines import headline
 from certlearn.report.text import printable
 
 _STYLES = {"certified": "bold green", "refuted": "bold red", "inconclusive": "bold yellow"}
@@ -24,7 +25,7 @@ def certificate_text(certificate: Certificate) -> str:
     console = Console(file=output, force_terminal=coloured, soft_wrap=True)
     # A table that is narrowed to fit loses digits; a long line only wraps.
     console.width = 1000
-    console.print(_text(wording.headline(certificate), "bold"), end="\n\n")
+    console.print(_text(headline(certificate), "bold"), end="\n\n")
     for grid in grids(certificate):
         if grid.caption:
             console.print(_text(grid.caption))

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from certlearn.certificate import Certificate, Claim, Finding, Verdict
+from certlearn.certificate.issuing import candidates_in
 from certlearn.certificate.subjects import BEST_SLICE, WORST_SLICE
 from certlearn.evidence import Side, metric_named
 from certlearn.report.numbers import in_full, roughly, shown
@@ -79,16 +80,6 @@ def claim_sentence(certificate: Certificate, claim: Claim | None = None) -> str:
     )
 
 
-def headline(certificate: Certificate) -> str:
-    candidates = {claim.candidate for claim in certificate.claims}
-    if len(candidates) == 1:
-        return claim_sentence(certificate)
-    return (
-        f"With {in_full(certificate.confidence, share=True)} confidence, the bounds on all "
-        f"{len(candidates):,} candidates hold at once, so you may choose any by these results."
-    )
-
-
 def sample_phrase(claim: Claim) -> str:
     return f"{claim.n:,} {claim.unit.removesuffix('s') if claim.n == 1 else claim.unit}"
 
@@ -107,7 +98,7 @@ def has_many_findings(certificate: Certificate) -> bool:
 def verdicts(certificate: Certificate) -> Iterator[tuple[Verdict, str, str]]:
     """Each verdict, what it is on, and why. Of many, the one nearest to being settled speaks."""
     findings = certificate.requirements
-    several = len({claim.candidate for claim in certificate.claims}) > 1
+    several = len(candidates_in(certificate.tallies)) > 1
     counts = Counter((f.verdict, requirement_phrase(f)) for f in findings)
     many, said = has_many_findings(certificate), set()
     for finding in sorted(findings, key=lambda f: f.fresh_labels or 1e30) if many else findings:
@@ -118,6 +109,7 @@ def verdicts(certificate: Certificate) -> Iterator[tuple[Verdict, str, str]]:
         said.add(key)
         phrase += " in every slice" * (claim.slice in (WORST_SLICE, BEST_SLICE))
         phrase += f" for '{claim.candidate}'" * several
+        phrase += f" against '{claim.versus}'" * (claim.versus is not None)
         reason = verdict_reason(certificate, finding)
         if many and counts[key] > 1:
             reason += f" The same verdict goes to {counts[key] - 1:,} more."
@@ -134,6 +126,8 @@ def verdict_reason(certificate: Certificate, finding: Finding) -> str:
     if claim.estimate is None:
         where = " in one of the slices" * (claim.slice is not None)
         return f"No rows count toward this metric{where}, so it needs labelled rows that do."
+    if "nearest_bound" in claim.parameters and finding.fresh_labels is None:
+        return "No threshold has estimates that meet the requirements; more labels will not help."
     if finding.fresh_labels is None:
         return "The estimate is too near the limit to say how many labels would settle it."
     what = f"fresh labelled {claim.unit}" if claim.unit in ("groups", "items") else "fresh labels"
@@ -151,6 +145,11 @@ def remarks(certificate: Certificate) -> list[str]:
         covered = [c.parameters[key] for c in certificate.claims if key in c.parameters]
         if covered and isinstance(names := covered[0], tuple):
             found.append(f"The {key} covered are {listed(names)}.")
+    if main.method == "separate-limits":
+        found.append(
+            "This metric is no average over the items, so each difference comes from the two "
+            "candidates' own bounds, which is wider than a paired bound."
+        )
     if main.unit == "groups" and main.n < _FEW_GROUPS:
         found.append(
             f"The bound is wide because it rests on only {sample_phrase(main)}: a kind of group "
@@ -163,7 +162,7 @@ def remarks(certificate: Certificate) -> list[str]:
 def proviso(certificate: Certificate) -> str:
     main, request = certificate.claims[0], certificate.request
     sentence = certificate.tallies[main.tally].tally.proviso(main.unit)
-    if request.tried or len({evidence.candidate for evidence in certificate.tallies}) > 1:
+    if request.tried or len(candidates_in(certificate.tallies)) > 1:
         return sentence.replace("build or choose the model", "build the candidates")
     return sentence
 

@@ -18,6 +18,8 @@ from certlearn.tables.reading import read_sheet
 from certlearn.tables.scans import scan_groups
 from certlearn.tables.table import Table, Where, chosen, find_name
 
+_FEW_NUMBERS = 20
+
 
 class _Trace:
     """The way back from distinct rows to the source, which is read only if a message needs it."""
@@ -49,21 +51,39 @@ class Counted:
 
     table: Table
     counts: NDArray[np.int64]
-    _trace: _Trace
+    _trace: _Trace | None
 
     def locate(self, distinct_rows: Any, most: int = 5) -> list[str]:
         """The places of the first source rows among these distinct rows. May read a file again."""
+        if self._trace is None:
+            return [self.table.where(int(row)) for row in distinct_rows[:most]]
         return self._trace.places(distinct_rows, most)
 
 
-def count_rows(source: Any, names: Iterable[str], *, numbers: Iterable[str] = ()) -> Counted:
-    """Count the combinations of the named columns: as numbers for `numbers`, else as typed."""
+def count_rows(
+    source: Any,
+    names: Iterable[str],
+    *,
+    numbers: Iterable[str] = (),
+    if_repeated: str | None = None,
+) -> Counted:
+    """Count the combinations of the named columns: as numbers for `numbers`, else as typed.
+
+    The column `if_repeated`, of ids, may be left out if none of its values repeats. With many
+    columns of numbers, equal rows may stay apart.
+    """
     numbers = list(numbers)
     names = [*names, *numbers]
     if not names:
         raise InputError("Name at least one column.")
+    grouped = _grouped(source, names, numbers, if_repeated) if if_repeated else None
+    if grouped is None:
+        names += [if_repeated] if if_repeated else []
+        grouped = _grouped(source, names, numbers)
     read = partial(_every_row, source, names, numbers)
-    table, weights = _grouped(source, names, numbers) or (read(), None)
+    table, weights = grouped or (read(), None)
+    if len(numbers) > _FEW_NUMBERS and weights is None:
+        return Counted(table, np.ones(table.n_rows, np.int64), None)
     order, starts = _sorted_runs(table)
     if weights is None:
         counts = np.diff(starts, append=table.n_rows)
@@ -75,17 +95,17 @@ def count_rows(source: Any, names: Iterable[str], *, numbers: Iterable[str] = ()
 
 
 def _grouped(
-    source: Any, names: list[str], numbers: list[str]
+    source: Any, names: list[str], numbers: list[str], distinct: str | None = None
 ) -> tuple[Table, NDArray[np.int64]] | None:
     """Rows that DuckDB has counted; None where the full reader is quicker, or has to explain."""
     if (path := path_of(source)) is None:
         return None
     with naming(path):
         groups: Groups | None = None
-        if (kind := format_of(path)) == "parquet":
+        if (kind := format_of(path)) == "parquet" and distinct is None:
             groups = group_parquet(path, names)
         elif kind == "delimited":
-            groups = scan_groups(path, names, numbers)
+            groups = scan_groups(path, names, numbers, distinct)
     if groups is None or not len(groups[1]):
         return None
     try:

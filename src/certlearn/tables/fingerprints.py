@@ -19,6 +19,10 @@ from certlearn.tables.table import Table
 
 def fingerprint(source: Any) -> tuple[str, str]:
     """("file", SHA-256 of the bytes) for a path, else ("cells", SHA-256 of names and cells)."""
+    if isinstance(source, list | tuple) and source and all(map(path_of, source)):
+        hashes = [fingerprint(path)[1] for path in source]
+        joined = hashlib.sha256("".join(hashes).encode()).hexdigest()
+        return "file", joined if len(hashes) > 1 else hashes[0]
     if path := path_of(source):
         with naming(path), path.open("rb") as file:
             return "file", hashlib.file_digest(file, "sha256").hexdigest()

@@ -36,14 +36,18 @@ def scan_rows(path: Path, only: Iterable[str] | None, as_text: Iterable[str]) ->
     return groups[0] if groups else None
 
 
-def scan_groups(path: Path, only: Iterable[str], numbers: Iterable[str]) -> Groups | None:
+def scan_groups(
+    path: Path, only: Iterable[str], numbers: Iterable[str], distinct: str | None = None
+) -> Groups | None:
+    """It gives up, too, if a value of the column `distinct` may repeat."""
     if not (dialect := _suitable(path, LEAST_BYTES)):
         return None
     names = chosen(dialect.layout.positions, only, "it")
     sample = list(zip(*(_head_cells(dialect, name) for name in names), strict=True))
     # Grouping rows that are all distinct only takes time.
     grouped = len(set(sample)) < len(sample) or not numbers
-    return _scan(path, dialect, names, chosen(dialect.layout.positions, numbers, "it"), grouped)
+    numeric = chosen(dialect.layout.positions, numbers, "it")
+    return _scan(path, dialect, names, numeric, grouped, distinct)
 
 
 def _suitable(path: Path, least_bytes: int) -> Dialect | None:
@@ -66,7 +70,12 @@ def _head_cells(dialect: Dialect, name: str) -> list[str]:
 
 
 def _scan(
-    path: Path, dialect: Dialect, names: list[str], numbers: Collection[str], grouped: bool
+    path: Path,
+    dialect: Dialect,
+    names: list[str],
+    numbers: Collection[str],
+    grouped: bool,
+    distinct: str | None = None,
 ) -> Groups | None:
     selected, doubts = [], [_irregular_row(dialect.layout)]
     gaps = ", ".join(map(literal, MISSING))
@@ -82,6 +91,9 @@ def _scan(
             )
         else:
             selected.append(cell)
+    if distinct is not None:
+        ids = f"hash(trim(c{dialect.layout.positions[distinct]}))"
+        selected.append(f"list({ids})" if grouped else ids)
     stop = " ".join(f"WHEN {doubt} THEN error('irregular')" for doubt in doubts)
     try:
         with connect() as connection, file_literal(path) as file:
@@ -93,6 +105,10 @@ def _scan(
             )
     except InputError:
         return None
+    if distinct is not None and len(hashes := columns.pop()):
+        hashes = np.sort(np.concatenate(list(hashes)) if grouped else hashes)
+        if (hashes[1:] == hashes[:-1]).any():
+            return None
     cells = [fetched_cells(column) for column in columns]
     texts = ("\n".join(column) for column in cells if isinstance(column, list))
     if any(' "' in text or "\0" in text for text in texts):

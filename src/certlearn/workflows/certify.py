@@ -1,81 +1,50 @@
-"""From predictions to a certificate."""
+"""From predictions or scores to a certificate."""
 
-from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any, Unpack
 
-from certlearn.certificate import Certificate, DataRecord, Request, Settings, issue
-from certlearn.evidence import Case, Unmatched
-from certlearn.workflows.outputs import PathLike, check_outputs, write_outputs
-from certlearn.workflows.predictions import tally_predictions
+from certlearn.certificate import Certificate
+from certlearn.workflows.in_memory import table_of
+from certlearn.workflows.job import Options, TableOptions, run_job
 
 
 def certify(
     labels: Any,
-    predictions: Any,
+    predictions: Any = None,
     *,
-    metric: str | Iterable[str] = "error",
-    confidence: float = 0.95,
-    require: str | Iterable[str] | None = None,
-    two_sided: bool = False,
-    group: Any = None,
-    missing: Literal["error", "worst"] = "error",
-    case: Case | None = None,
-    unmatched: Unmatched = "refuse",
+    probabilities: Any = None,
+    best: bool = False,
+    **options: Unpack[Options],
 ) -> Certificate:
-    """Bound a model's error on new data, from its predictions on rows that it has never seen.
+    """Bound a model's error, or another `metric`, from its predictions on rows it has never seen.
 
-    `labels`, `predictions` and `group` are lists, arrays or series, paired by position. The options
-    are those of `certify_table`.
+    `labels`, `predictions`, `probabilities`, `group`, `item` and `by` are lists, arrays or series,
+    paired by position. Several candidates are a dict of those or a frame: all claims then hold at
+    once or, with `best`, there is one about the winner. `require="error<=0.05"` gives a verdict,
+    and `confidence` is 0.95 by default. `certlearn.Options` lists the other options.
     """
-    table = {"label": labels, "prediction": predictions}
-    return certify_table(
-        table if group is None else {**table, "group": group},
-        label="label",
-        prediction="prediction",
-        metric=metric,
-        confidence=confidence,
-        require=require,
-        two_sided=two_sided,
-        group=None if group is None else "group",
-        missing=missing,
-        case=case,
-        unmatched=unmatched,
+    table, named = table_of(
+        options, label=labels, prediction=predictions, probability=probabilities
     )
+    return certify_table(table, best=best, **named)
+
+
+def certify_scores(
+    scores: Any, *, loss: bool = False, best: bool = False, **options: Unpack[Options]
+) -> Certificate:
+    """Bound the mean, or a quantile, of scores that lie in `range` (by default, 0 to 1).
+
+    Higher is better, unless they are a `loss`. The other arguments are those of `certify`.
+    """
+    table, named = table_of(options, **{"loss" if loss else "score": scores})
+    return certify_table(table, best=best, **named)
 
 
 def certify_table(
-    table: Any,
-    *,
-    label: str,
-    prediction: str,
-    metric: str | Iterable[str] = "error",
-    confidence: float = 0.95,
-    require: str | Iterable[str] | None = None,
-    two_sided: bool = False,
-    group: str | None = None,
-    missing: Literal["error", "worst"] = "error",
-    case: Case | None = None,
-    unmatched: Unmatched = "refuse",
-    out: PathLike | None = None,
-    report: PathLike | None = None,
+    table: Any, *, best: bool = False, **options: Unpack[TableOptions]
 ) -> Certificate:
-    """Certify the `prediction` column of a file or data frame against its `label` column.
+    """`certify` for a file, a frame, an evaluation log or a list of files, by column names.
 
-    metric: "error" or "accuracy".
-    require: one or more rules such as "error<=0.05", which give the certificate its verdict.
-    two_sided: bound both sides, not only the one that matters.
-    group: rows that share a group are one draw, and each group weighs the same.
-    missing: "worst" counts a missing label or prediction against each claim.
-    case: whether to "ignore" or "keep" letter case, where the labels hold both `a` and `A`.
-    unmatched: "wrong" accepts predictions that look like another coding of the labels.
-    out, report: where to write the certificate's JSON and its HTML report.
+    Give `label` with `prediction` or `probability`; or `score`; or `loss`. A long table names each
+    row's candidate in the column `candidate`.
     """
-    request = Request.of(metric, require=require, confidence=confidence, two_sided=two_sided)
-    check_outputs(table, out, report)
-    tallied = tally_predictions(
-        table, Settings(label, (prediction,), group, missing, case, unmatched), request
-    )
-    data = DataRecord.of(table, tallied.name, tallied.rows, tallied.settings)
-    certificate = issue(tallied.tallies, request, data=data, notes=tallied.notes)
-    write_outputs(certificate, out, report)
-    return certificate
+    return run_job(table, "best" if best else "each", **options)

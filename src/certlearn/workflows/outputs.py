@@ -8,14 +8,17 @@ from certlearn.certificate import Certificate, write_atomically
 from certlearn.errors import InputError
 
 PathLike = str | os.PathLike[str]
+_MARKDOWN = (".md", ".markdown")
 
 
 def save_report(certificate: Certificate, path: PathLike) -> None:
-    """Write the certificate as one HTML page that works offline."""
-    from certlearn.report.html import report_html
-
+    """Write the certificate as Markdown (.md), or as one HTML page that works offline (.html)."""
     _check_report_name(path)
-    write_atomically(path, report_html(certificate))
+    if Path(path).suffix.lower() in _MARKDOWN:
+        from certlearn.report.markdown import report_markdown as render
+    else:
+        from certlearn.report.html import report_html as render
+    write_atomically(path, render(certificate))
 
 
 def check_outputs(table: object, out: PathLike | None, report: PathLike | None = None) -> None:
@@ -47,5 +50,5 @@ def write_outputs(certificate: Certificate, out: PathLike | None, report: PathLi
 
 
 def _check_report_name(path: PathLike) -> None:
-    if Path(path).suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"The report is an HTML page, so its name must end in .html: {path}.")
+    if Path(path).suffix.lower() not in (".html", ".htm", *_MARKDOWN):
+        raise InputError(f"The report's name must end in .html or .md: {path}.")

@@ -1,22 +1,25 @@
-"""Counting a table of labels and predictions."""
+"""Counting tables of results."""
 
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import msgspec
-import numpy as np
-from numpy.typing import NDArray
-
 from certlearn.certificate import Request, Settings
+from certlearn.certificate.thresholds import check_requirements
 from certlearn.errors import InputError
-from certlearn.evidence import Evidence, Observed, match, tally
-from certlearn.evidence.labels import are_numbered, as_numbered
-from certlearn.tables import Counted, Texts, count_rows, find_name
+from certlearn.evidence import Evidence, Observed, metric_named, tally
+from certlearn.evidence.pairing import is_paired, tally_pairs
+from certlearn.evidence.scoring import tally_curves
+from certlearn.workflows.blocks import read_results
+from certlearn.workflows.joining import candidates_of
+
+_MOST_COMPARED = 1000
 
 
 @dataclass(frozen=True)
 class Tallied:
-    """`settings` spell the columns as the table does."""
+    """For one table, `settings` spell the columns as it does."""
 
     name: str | None
     rows: int
@@ -25,67 +28,47 @@ class Tallied:
     notes: list[str]
 
 
-def tally_predictions(source: Any, settings: Settings, request: Request) -> Tallied:
-    grouping = () if settings.group is None else (settings.group,)
-    counted = count_rows(source, [settings.label, *settings.predictions, *grouping])
-    table, rows = counted.table, int(counted.counts.sum())
-    if rows == 0:
-        raise InputError(f"{table.name or 'The table'} has no rows to certify on.")
-    columns = {name: c for name, c in table.columns.items() if isinstance(c, Texts)}
-    label, *predictions = (find_name(n, columns) for n in (settings.label, *settings.predictions))
-    if label in predictions:
-        raise InputError(f"The labels and the predictions are the same column, {label!r}.")
-
-    if are_numbered(columns[label]):
-        columns |= {n: as_numbered(columns[n], table.decimal) for n in (label, *predictions)}
-
-    notes = list(table.notes)
-    for name in (label, *predictions):
-        gaps = columns[name].codes < 0
-        if gaps.any() and settings.missing == "error":
-            raise InputError(
-                f"{_missing(counted, name, gaps)}. Leaving such rows out would bias the bound: "
-                'fill them in, or pass --missing worst (missing="worst") to count them against it.'
-            )
-        if gaps.any():
-            notes.append(f"{_missing(counted, name, gaps)}. Each counts against the claims.")
-
-    group, groups = None, None
-    if settings.group is not None:
-        group = table.find(settings.group)
-        if (gaps := columns[group].codes < 0).any():
-            raise InputError(f"{_missing(counted, group, gaps)}. Give every row a group.")
-        names, [groups] = match([columns[group]], counted.counts, settings.case, "groups")
-        notes.append(
-            f"The {rows:,} rows fall into {len(names):,} groups by {group!r}. The width of the "
-            "bound depends on the number of groups, not of rows."
-        )
-
-    tallies = [
-        evidence
-        for name in predictions
-        for evidence in tally(
-            Observed(
-                name,
-                columns[label],
-                columns[name],
-                counts=counted.counts,
-                groups=groups,
-                case=settings.case,
-                unmatched=settings.unmatched,
-            ),
-            request.sides(),
-            request.terms,
-        )
-    ]
-    found = msgspec.structs.replace(
-        settings, label=label, predictions=tuple(predictions), group=group
+def sources_of(table: Any) -> list[Any]:
+    """A list of paths is several tables. Anything else is one."""
+    is_list = isinstance(table, list | tuple) and len(table) > 0
+    return (
+        list(table) if is_list and all(isinstance(t, str | os.PathLike) for t in table) else [table]
     )
-    return Tallied(table.name, rows, found, tallies, notes)
 
 
-def _missing(counted: Counted, column: str, gaps: NDArray[np.bool_]) -> str:
-    total, places = int(counted.counts[gaps].sum()), counted.locate(np.flatnonzero(gaps))
-    more = f" and {total - len(places):,} more" if total > len(places) else ""
-    values = "1 missing value" if total == 1 else f"{total:,} missing values"
-    return f"Column {column!r} has {values}, in {', '.join(places)}{more}"
+def tally_predictions(table: Any, settings: Settings, request: Request) -> Tallied:
+    sources = sources_of(table)
+    tables = [read_results(one, settings, request, joined=len(sources) > 1) for one in sources]
+    settings = tables[0].settings if len(tables) == 1 else settings
+    candidates, notes = candidates_of(tables, settings, request)
+    return Tallied(
+        ", ".join(filter(None, (one.name for one in tables))) or None,
+        sum(one.rows for one in tables),
+        settings,
+        _tallies(candidates, request),
+        list(dict.fromkeys([*(note for one in tables for note in one.notes), *notes])),
+    )
+
+
+def _tallies(candidates: Sequence[Observed], request: Request) -> list[Evidence]:
+    terms, metrics = request.terms, list(request.sides())
+    if request.mode == "threshold":
+        if len(candidates) > 1:
+            raise InputError("A threshold is for one candidate. Give one column of probabilities.")
+        return tally_curves(
+            candidates[0], terms, answering=check_requirements(request.requirements)
+        )
+    pairs: list[Evidence] = []
+    if request.mode not in ("each", "best"):
+        if len(candidates) > _MOST_COMPARED:
+            raise InputError(
+                f"{len(candidates):,} candidates are over the limit of {_MOST_COMPARED:,} for a "
+                "comparison. `certify --best` has none."
+            )
+        compared = [metric_named(m.own_name) for m in metrics if m.is_difference]
+        paired = [metric for metric in compared if is_paired(metric, candidates[0])]
+        pairs = [found for metric in paired for found in tally_pairs(candidates, metric, terms)]
+        metrics = [m for m in metrics if not m.is_difference]
+        metrics += [metric for metric in compared if metric not in paired]
+    own = [found for one in candidates for found in tally(one, metrics, terms)] if metrics else []
+    return pairs + own

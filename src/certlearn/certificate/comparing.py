@@ -1,0 +1,205 @@
+"""Claims on the differences between candidates, and the ranking that follows from them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import combinations
+from typing import Any
+
+from certlearn.certificate.records import Claim, Standing
+from certlearn.certificate.request import Request
+from certlearn.certificate.subjects import Subject, Subjects, measured, with_worst_slices
+from certlearn.errors import InputError
+from certlearn.evidence import OTHER_SIDE, Evidence, Measure, Metric, Side, metric_named
+from certlearn.evidence.measures import Derived
+from certlearn.evidence.pairs import Difference, Gaps, Pairs, Unpaired
+
+THE_BEST = "(the best)"
+
+
+@dataclass(frozen=True)
+class _Field:
+    """The candidates on one metric and slice."""
+
+    metric: Metric
+    slice: str | None
+    tally: int
+    names: Sequence[str]
+    estimates: Sequence[float | None]
+    difference: Callable[[int, int], Measure]
+    is_paired: bool
+
+    def order(self) -> list[int]:
+        sign = 1 if self.metric.side == "upper" else -1
+        keys = [(value is None, sign * (value or 0)) for value in self.estimates]
+        return sorted(range(len(keys)), key=keys.__getitem__)
+
+
+def compared(tallies: Sequence[Evidence], request: Request) -> Subjects:
+    """Every pair; or each candidate against the baseline, or against whichever is truly best."""
+    wanted = request.sides()
+    fields = [
+        (found, metric, sides)
+        for metric, sides in wanted.items()
+        if metric.is_difference
+        for found in _fields(tallies, metric_named(metric.own_name))
+    ]
+    main = fields[0][0]
+    size, order = len(main.names), main.order()
+    if size < 2:
+        raise InputError(f"There is only one candidate, {main.names[0]!r}. Give two or more.")
+    tried = request.paid_for(size)
+    if request.mode == "best set":
+        # If the candidates shown were picked by their results, any pair may turn up.
+        ways = size - 1 if tried == size else tried * (tried - 1)
+        # Unpaired, the best candidate's own limit takes a share too.
+        own_limits = size if tried == size else 2 * tried
+        sets = [(_BestSet(f, ways if f.is_paired else own_limits), m) for f, m, _ in fields]
+        subjects = [subject for best, metric in sets for subject in best.subjects(metric)]
+        return Subjects(subjects, conclude=sets[0][0].conclusion)
+
+    pairs, scale = list(combinations(order, 2)), tried * (tried - 1) / (size * (size - 1))
+    if request.baseline is not None:
+        base = _baseline(main.names, request.baseline)
+        pairs, scale = [(i, base) for i in order if i != base], (tried - 1) / (size - 1)
+    gated = {requirement.metric for requirement in request.requirements}
+    subjects = [
+        subject
+        for found, metric, sides in fields
+        for subject in _differences(
+            found, metric, pairs, sides if metric.name in gated else set(OTHER_SIDE)
+        )
+    ]
+    own = [
+        s for m, sides in wanted.items() if not m.is_difference for s in measured(tallies, m, sides)
+    ]
+    found = with_worst_slices(subjects + own, request)
+    return Subjects(found.claimed, found.estimated, scale, partial(_ranking, main))
+
+
+def _fields(tallies: Sequence[Evidence], metric: Metric) -> Iterator[_Field]:
+    if metric.over == "each":
+        raise InputError(f"Compare on one class, such as {metric.of_class('LABEL').name}.")
+    paired = False
+    for at, evidence in enumerate(tallies):
+        if isinstance(pairs := evidence.tally, Pairs) and pairs.metric == metric.name:
+            paired, estimates = True, list(pairs.estimates(metric.side))
+            difference = partial(Difference, Gaps(pairs))
+            yield _Field(metric, evidence.slice, at, pairs.candidates, estimates, difference, True)
+    subjects = [] if paired else measured(tallies, metric, set())
+    for name in dict.fromkeys(subject.slice for subject in subjects):
+        own = [subject for subject in subjects if subject.slice == name]
+        measures = [_Remembered(subject.measure) for subject in own]
+        names = [subject.candidate for subject in own]
+        estimates = [measure.estimate(metric.side) for measure in measures]
+        unpaired = partial(_unpaired, measures)
+        yield _Field(metric, name, own[0].tally, names, estimates, unpaired, False)
+
+
+def _unpaired(measures: Sequence[Measure], first: int, second: int) -> Measure:
+    return Unpaired(measures[first], measures[second])
+
+
+def _differences(
+    found: _Field, metric: Metric, pairs: list[tuple[int, int]], sides: set[Side]
+) -> Iterator[Subject]:
+    names, where = found.names, found.slice
+    for i, j in pairs:
+        measure = found.difference(i, j)
+        yield Subject(
+            names[i], metric, metric.name, measure, sides, found.tally, where, names[j],
+            is_unpaired=not found.is_paired,
+        )  # fmt: skip
+
+
+@dataclass(frozen=True)
+class _BestSet:
+    """All that follows if the truly best candidate's lead over each other is within its limit.
+
+    Only that one candidate's limits must hold, so δ is divided `ways` ways and not over all pairs.
+    """
+
+    found: _Field
+    ways: int
+    _leads: dict[float, dict[int, list[float]]] = field(default_factory=dict)
+
+    def subjects(self, metric: Metric) -> Iterator[Subject]:
+        found = self.found
+        order, event = found.order(), (found.slice, metric.statement(metric.side))
+        for at in order:
+            measure = _Shortfall(found.difference(at, order[0]), self, at)
+            name, sides = found.names[at], {metric.side}
+            yield Subject(
+                name, metric, metric.name, measure, sides, found.tally, found.slice, THE_BEST, event
+            )
+
+    def leads(self, delta: float) -> dict[int, list[float]]:
+        """For each candidate that could be the best, the most by which it can lead each other."""
+        if delta not in self._leads:
+            found, side = self.found, OTHER_SIDE[self.found.metric.side]
+            share = delta / self.ways
+            sign, everyone = 1 if side == "upper" else -1, range(len(found.names))
+            leads = {
+                i: [sign * found.difference(i, j).bound(side, share) * (i != j) for j in everyone]
+                for i in found.order()
+            }
+            self._leads[delta] = {i: row for i, row in leads.items() if min(row) >= 0} or leads
+        return self._leads[delta]
+
+    def conclusion(self, claims: Sequence[Claim]) -> dict[str, Any]:
+        possible = tuple(self.found.names[i] for i in self.leads(claims[0].delta))
+        return _ranking(self.found, ()) | {"could_be_best": possible}
+
+
+@dataclass(frozen=True)
+class _Shortfall(Derived):
+    """A candidate's value less the best one's. The estimate takes the leader for the best."""
+
+    best: _BestSet
+    at: int
+
+    def bound(self, side: Side, delta: float) -> float:
+        if side != self.best.found.metric.side:
+            return 0.0
+        most = max(0.0, *(row[self.at] for row in self.best.leads(delta).values()))
+        return most if side == "upper" else 0.0 - most
+
+
+@dataclass(frozen=True)
+class _Remembered(Derived):
+    _limits: dict[tuple[Side, float], float] = field(default_factory=dict)
+
+    def bound(self, side: Side, delta: float) -> float:
+        if (side, delta) not in self._limits:
+            self._limits[side, delta] = self.inner.bound(side, delta)
+        return self._limits[side, delta]
+
+
+def _baseline(names: Sequence[str], given: str) -> int:
+    found = [given] if given in names else [n for n in names if n.casefold() == given.casefold()]
+    if len(found) != 1:
+        listed = ", ".join(map(repr, names[:20]))
+        raise InputError(f"The baseline {given!r} is none of the candidates: {listed}.")
+    return names.index(found[0])
+
+
+def _ranking(main: _Field, claims: Sequence[Claim]) -> dict[str, Any]:
+    """Who is proved better than whom, on the first metric and all rows."""
+    beats: dict[str, list[str]] = {name: [] for name in main.names}
+    beaten, metric = dict.fromkeys(beats, 0), main.metric.difference().name
+    lower_is_better = main.metric.side == "upper"
+    for claim in claims:
+        if claim.versus is None or claim.metric != metric or claim.slice is not None:
+            continue
+        is_higher, is_lower = (claim.lower or 0) > 0, (claim.upper or 0) < 0
+        if is_higher or is_lower:
+            pair = claim.candidate, claim.versus
+            winner, loser = pair if is_lower == lower_is_better else pair[::-1]
+            beats[winner].append(loser)
+            beaten[loser] += 1
+    size, order = len(main.names), [(main.names[i], main.estimates[i]) for i in main.order()]
+    standings = tuple(
+        Standing(name, estimate, 1 + beaten[name], size - len(beats[name]), tuple(beats[name]))
+        for name, estimate in order
+    )
+    return {"standings": standings, "could_be_best": tuple(n for n, _ in order if not beaten[n])}

@@ -1,0 +1,29 @@
+from typing import Any
+
+import click
+
+from certlearn.cli import options
+from certlearn.cli.output import conclude
+
+
+@click.command("threshold")
+@click.argument("table")
+@options.label
+@click.option(
+    "--probability",
+    metavar="COL",
+    multiple=True,
+    help="The probability of the positive class; with --prediction, the confidence in that.",
+)
+@click.option("--prediction", metavar="COL", help="Each row's answer, for a required error.")
+@options.claims
+@options.outputs
+def command(table: str, as_json: bool, **settings: Any) -> None:
+    """Choose the most useful threshold that is certified to meet each --require.
+
+    For precision, recall or the false positive rate, rows are flagged from the threshold up. For
+    error or accuracy, rows are answered where the confidence reaches it, and the rest passed on.
+    """
+    from certlearn.workflows.threshold import threshold_table
+
+    conclude(threshold_table(table, **settings), as_json=as_json)

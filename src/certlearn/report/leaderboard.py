@@ -1,0 +1,104 @@
+"""Figures with a row for each candidate or slice."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from markupsafe import Markup
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from certlearn.certificate import Certificate, Claim
+from certlearn.evidence import metric_named
+from certlearn.report import wording
+from certlearn.report.plots import ACCENT, GREY, INK, new_figure, svg
+from certlearn.report.text import printable
+
+_MOST_ROWS, _LONGEST_NAME = 40, 26
+_PALE = "#c5d6e8"
+
+
+class _Row(NamedTuple):
+    name: str
+    estimate: float | None
+    low: float
+    high: float
+    is_marked: bool = False
+
+
+def range_figures(certificate: Certificate) -> list[tuple[str, Markup]]:
+    """Captions and figures: the ranks of a comparison, and the first metric's claims."""
+    main, figures = certificate.claims[0], []
+    possible = certificate.could_be_best or ()
+    if certificate.request.mode == "pairs":
+        ranks = [
+            _Row(s.candidate, at, s.best_rank - 0.4, s.worst_rank + 0.4, s.candidate in possible)
+            for at, s in enumerate(certificate.standings, 1)
+        ]
+        caption = "The leaderboard: each candidate's rank on these items, and the ranks that it "
+        caption += "may truly have. Those that could be the best are dark."
+        figures.append((caption, _figure(ranks, "Rank", caption, [], False)))
+    claims = [claim for claim in certificate.claims if claim.metric == main.metric]
+    title = wording.metric_title(main)
+    if certificate.request.mode == "pairs":
+        claims = [claim for claim in claims if claim.candidate == main.candidate]
+        title += f": '{_short(main.candidate)}' less each"
+    elif main.versus is not None:
+        title += f" from '{_short(main.versus)}'"
+    elif len(claims) < 2:
+        return figures
+    rows = [_row(claim, claims, possible) for claim in claims]
+    lines = {f.limit for f in certificate.requirements if f.metric == main.metric}
+    caption = f"{title[0].upper()}{title[1:]}. Each dot is an estimate, and its band holds the "
+    caption += "values that the bound leaves possible." + " Dashes mark the limit." * bool(lines)
+    is_share, axis = metric_named(main.metric).is_share, wording.metric_words(main.metric)
+    figure = _figure(rows, axis, caption, sorted(lines), is_share, main.versus is not None)
+    return [*figures, (caption, figure)]
+
+
+def _row(claim: Claim, claims: Sequence[Claim], possible: Sequence[str]) -> _Row:
+    parts = [
+        getattr(claim, field) or "(all)"
+        for field in ("candidate", "versus", "slice")
+        if any(getattr(other, field) != getattr(claim, field) for other in claims)
+    ] or [claim.versus or claim.candidate]
+    low, high = claim.bounds.get("lower", claim.span[0]), claim.bounds.get("upper", claim.span[1])
+    return _Row(" / ".join(parts), claim.estimate, low, high, parts[0] in possible)
+
+
+def _figure(
+    rows: Sequence[_Row],
+    axis: str,
+    description: str,
+    limits: Sequence[float],
+    is_share: bool,
+    from_zero: bool = False,
+) -> Markup:
+    axis += f" (first {_MOST_ROWS} of {len(rows):,})" * (len(rows) > _MOST_ROWS)
+    rows = rows[:_MOST_ROWS]
+    with new_figure(0.7 + 0.2 * len(rows), 4.8) as figure:
+        axes = figure.subplots()
+        for at, row in enumerate(rows):
+            axes.barh(
+                at, row.high - row.low, 0.6, row.low, color="#6f9bc6" if row.is_marked else _PALE
+            )
+            if row.estimate is not None:
+                axes.plot(row.estimate, at, "o", color=INK, markersize=3.5)
+        for limit in limits:
+            axes.axvline(limit, color=ACCENT, linewidth=1, linestyle="--")
+        if from_zero:
+            axes.axvline(0, color=GREY, linewidth=1)
+        axes.set_yticks(range(len(rows)), [_short(row.name) for row in rows], color=INK, size=9)
+        axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel=printable(axis))
+        axes.tick_params(axis="y", length=0)
+        axes.spines["left"].set_visible(False)
+        axes.xaxis.set_major_locator(
+            MaxNLocator(4, steps=[1, 2, 5, 10], integer=axis[:4] == "Rank")
+        )
+        if is_share:
+            axes.xaxis.set_major_formatter(PercentFormatter(1))
+        return svg(figure, description)
+
+
+def _short(name: str) -> str:
+    """Names of models often differ only at one end."""
+    name, half = printable(name), _LONGEST_NAME // 2
+    return name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"

@@ -1,0 +1,41 @@
+"""The report as Markdown, for a pull request or a pipeline's summary."""
+
+import re
+
+from certlearn.certificate import Certificate
+from certlearn.report import wording
+from certlearn.report.grids import Grid, grids
+from certlearn.report.headlines import headline
+from certlearn.report.text import printable
+
+_MARKS = {"certified": "✓", "refuted": "✗", "inconclusive": "?"}
+# Markup, and what a forge would turn into a link, a mention or a formula.
+_MARKUP = re.compile(r"[\\`*_{}\[\]<>|~#$&!]")
+_LINKS = re.compile(r"(?<=@)|(?<=:)(?=\S)|(?<=www)(?=\.)", re.IGNORECASE)
+
+
+def report_markdown(certificate: Certificate) -> str:
+    data = certificate.data
+    parts = [f"## {_text(headline(certificate))}"]
+    parts += [
+        f"**{_MARKS[verdict]} {verdict.capitalize()}: {_text(subject)}.** {_text(reason)}"
+        for verdict, subject, reason in wording.verdicts(certificate)
+    ]
+    for grid in grids(certificate):
+        parts += [_text(grid.caption or ""), _table(grid)]
+    parts += map(_text, wording.remarks(certificate))
+    parts += ["### What it assumes", "\n".join(f"- {_text(a)}" for a in certificate.assumptions)]
+    if data:
+        name = _text(data.name or "A table in memory")
+        parts.append(f"Data: {name}, {data.rows:,} rows, SHA-256 {_text(data.sha256)}.")
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _table(grid: Grid) -> str:
+    rule = ["--:" if numeric else "---" for numeric in grid.numeric]
+    rows = [grid.headings, rule, *([_text(cell) for cell in row] for row in grid.rows)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def _text(text: str) -> str:
+    return _LINKS.sub("&#8203;", _MARKUP.sub(r"\\\g<0>", printable(text)))

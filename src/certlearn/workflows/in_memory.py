@@ -1,0 +1,53 @@
+"""Arrays, dicts of arrays and frames, as one table with named columns."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from certlearn.errors import InputError
+from certlearn.tables.frames import memory_columns
+from certlearn.workflows.roles import obvious_item
+
+_GROUPINGS = ("group", "item", "by")
+
+
+def is_several(results: Any) -> bool:
+    if isinstance(results, list | tuple):
+        return bool(results) and np.ndim(results[0]) > 0
+    shape: tuple[int, ...] = getattr(results, "shape", ())
+    has_names = isinstance(results, Mapping) or hasattr(results, "columns")
+    return has_names or (len(shape) == 2 and shape[1] > 1)
+
+
+def table_of(options: Mapping[str, Any], **results: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The table, and the options with its columns' names in place of their values.
+
+    Each of `results` is a role, such as `label` or `score`, with one column or several. A frame may
+    also hold the columns that `group`, `item` and `by` name.
+    """
+    table: dict[str, Any] = {}
+    named = dict(options)
+    grouping = {options.get(role) for role in _GROUPINGS if isinstance(options.get(role), str)}
+    for role, given in results.items():
+        if given is None:
+            continue
+        if isinstance(given, str):
+            raise InputError(f"Give the values of {role!r}. For a file, use the _table function.")
+        several = role != "label" and is_several(given)
+        if several and isinstance(given, list | tuple) and len(given) < len(given[0]):
+            raise InputError("Give several candidates as a dict of name: values, or as a frame.")
+        columns = memory_columns(given) if several else {role: given}
+        ids = obvious_item(list(columns))
+        names = []
+        for name, column in columns.items():
+            key = f"{name} {role}" if name in table else name
+            table[key] = column
+            if name not in grouping and name != ids:
+                names.append(key)
+        named[role] = names[0] if role == "label" else names
+    for role in _GROUPINGS:
+        if not isinstance(given := options.get(role), str | None):
+            named[role] = f"{role} column" if role in table else role
+            table[named[role]] = given
+    return table, named

@@ -1,0 +1,65 @@
+"""Which columns of a table play which role."""
+
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from msgspec.structs import replace
+
+from certlearn.certificate import Settings
+from certlearn.errors import InputError
+from certlearn.tables import find_name
+
+OUTPUTS = ("predictions", "probabilities", "values")
+# Names that can only mean the thing evaluated, the most telling first.
+_ITEM_NAMES = [
+    *(f"{thing}id" for thing in ("item", "doc", "question", "sample", "example", "instance")),
+    *(f"{thing}id" for thing in ("problem", "prompt", "task", "testcase", "test", "case", "query")),
+    *("item", "documentid", "qid", "id", "uuid"),
+]
+
+
+def obvious_item(names: Sequence[str]) -> str | None:
+    by_key = {re.sub(r"[\W_]", "", name.casefold()): name for name in reversed(names)}
+    return next((by_key[key] for key in _ITEM_NAMES if key in by_key), None)
+
+
+def resolved(settings: Settings, names: Sequence[str], source: str | None) -> Settings:
+    """The settings with every column spelled as the table does, and patterns expanded."""
+    single = {
+        role: find_name(name, names, source)
+        for role in ("label", "group", "item", "by", "candidate")
+        if (name := getattr(settings, role))
+    }
+    typed = {
+        role: [_typed(given, names, source) for given in getattr(settings, role)]
+        for role in OUTPUTS
+    }
+    taken = {*single.values(), *(name for found in typed.values() for name in found if name)}
+    if settings.item is None:
+        single["item"] = obvious_item([name for name in names if name not in taken]) or ""
+    free = [name for name in names if name not in single.values()]
+    outputs = {}
+    for role in OUTPUTS:
+        found: list[str] = []
+        for given, name in zip(getattr(settings, role), typed[role], strict=True):
+            found += [name] if name else _matching(given, free, source)
+        outputs[role] = tuple(dict.fromkeys(found))
+        if single.get("label") in found:
+            raise InputError(f"The labels and the {role} are the same column, {single['label']!r}.")
+    return replace(settings, **single, **outputs)
+
+
+def _typed(given: str, names: Sequence[str], source: str | None) -> str | None:
+    """The column of this name; None for a pattern."""
+    try:
+        return find_name(given, names, source)
+    except InputError:
+        if not re.search(r"[*?[]", given):
+            raise
+        return None
+
+
+def _matching(pattern: str, names: Sequence[str], source: str | None) -> list[str]:
+    found = [name for name in names if fnmatchcase(name.casefold(), pattern.casefold())]
+    return found or [find_name(pattern, names, source)]
