@@ -3,7 +3,9 @@ import pickle
 import numpy as np
 import polars as pl
 import pytest
+from scipy.sparse import csr_array
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -98,3 +100,16 @@ def test_documents_and_groups_reach_a_users_pipeline():
     claim = model.fit(texts, y, groups=np.arange(240) // 4).certificate_.claims[0]
     assert (claim.unit, claim.estimate) == ("groups", 0)
     assert claim.n <= 30
+
+
+def test_a_dropped_column_is_hidden_in_any_container(customers):
+    X = customers().astype({"plan": "category"})
+    y = np.where(X.pop("churn") == "yes", "NA", "EU")
+    model = CertifiedClassifier(
+        HistGradientBoostingClassifier(max_iter=20), drop=["plan", "age"]
+    ).fit(X, y)
+    assert model.certificate_.claims[0].estimate < 0.3
+    assert (model.predict_proba(X) == model.predict_proba(X.assign(age=3.0))).all()
+    leaky = csr_array(np.c_[X.noise, y == "NA"])
+    model = CertifiedClassifier(LogisticRegression(), drop="x1").fit(leaky, y)
+    assert model.estimator_.coef_[0, 1] == 0

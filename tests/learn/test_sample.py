@@ -60,9 +60,66 @@ def test_a_default_vector_counts_in_full_even_among_copies(noisy):
     assert sample_of(pd.concat([frame, frame])).n_units == 1000
 
 
+@pytest.mark.parametrize("kind", ["plans", "products"])
+def test_repeats_whose_labels_vary_count_in_full(kind):
+    rng = np.random.default_rng(0)
+    frame = noise(2000)
+    if kind == "plans":
+        frame = frame.assign(plan=rng.integers(12, size=2000), fee=lambda frame: frame.plan * 5.5)
+        frame.loc[:799, ["a", "b", "c"]] = 0.0
+        frame.loc[:799, "y"] *= frame.plan > 5
+    else:
+        frame = frame.iloc[rng.integers(300, size=2000)].assign(y=rng.random(2000) < 0.1)
+    assert sample_of(frame).n_units == 2000
+
+
+@pytest.mark.parametrize(
+    "added",
+    [
+        lambda frame: frame.reset_index(),
+        lambda frame: frame.assign(order=np.random.default_rng(0).integers(10**8, size=len(frame))),
+        lambda frame: frame.assign(source=np.where(np.arange(len(frame)) < 200, "old", "new")),
+        lambda frame: frame.assign(id=10**18 + np.arange(len(frame))),
+    ],
+)
+def test_a_column_added_after_the_copying_hides_no_copy(added):
+    original = noise()
+    frame = pd.concat(
+        [
+            original,
+            original[original.y == 1].sample(150, replace=True, ignore_index=True, random_state=0),
+        ]
+    )
+    assert sample_of(added(frame)).n_units == 200
+
+
+@pytest.mark.parametrize("levels", [[2] * 16, [52, 2, 4, 5, 22]])
+def test_copies_are_found_among_many_coarse_columns(levels):
+    rng = np.random.default_rng(0)
+    original = pd.DataFrame(rng.integers(levels, size=(1000, len(levels)))).assign(
+        y=rng.integers(2, size=1000)
+    )
+    assert 950 < sample_of(pd.concat([original, original[:600]])).n_units < 1030
+
+
+def test_repeats_within_a_group_stay_but_a_copied_group_goes():
+    visits = noise(60).iloc[np.arange(600) // 10].assign(g=np.arange(600) // 10)
+    visits["y"] = np.random.default_rng(0).random(600) < 0.1
+    assert len(sample_of(visits, group="g").rows) == 600
+    twice = sample_of(pd.concat([visits, visits.assign(g=visits.g + 60)]), group="g")
+    assert (twice.n_units, len(twice.rows)) == (60, 600)
+
+
+def test_the_shuffled_row_numbers_of_a_sorted_file_stop_the_fit():
+    frame = noise(4000).sort_values("y").assign(sample=range(4000)).sample(200, random_state=0)
+    with pytest.raises(InputError, match="'sample' copies"):
+        sample_of(frame)
+
+
 @pytest.mark.parametrize(
     ("name", "values"),
     [
+        ("ref", np.arange(200) // 2),
         ("n", np.arange(200)),
         ("ref", 5000 + 3 * np.arange(200)),
         ("ref", np.random.default_rng(0).integers(1, 10**6, 200).cumsum()),
@@ -123,6 +180,7 @@ def test_chance_agreement_among_many_columns_is_no_leak():
         (np.arange(200) % 7, Texts),
         (np.arange(200) % 26, Texts),
         (np.random.default_rng(0).poisson(60, 200), Numbers),
+        (np.random.default_rng(0).poisson(6, 200), Numbers),
         (np.arange(200) % 7 / 2, Numbers),
     ],
 )

@@ -184,3 +184,12 @@ def test_missing_labels_in_new_rows_are_never_dropped_in_silence(customers):
 def test_bad_options_are_refused(customers, options, message):
     with pytest.raises(InputError, match=message):
         fit(customers(), "churn", **options)
+
+
+def test_true_and_false_may_come_back_as_one_and_zero():
+    rng = np.random.default_rng(0)
+    flag, x = rng.random(200) < 0.5, rng.normal(size=200)
+    run = fit({"flag": flag, "x": 1e-308 * x, "y": flag ^ (x > 1)}, "y", model="linear")
+    assert (
+        run.predict({"flag": flag * 1, "x": x * 0}) == run.predict({"flag": flag, "x": x * 0})
+    ).all()

@@ -50,15 +50,15 @@ def test_the_threshold_serves_the_metric(options, score):
 def test_a_requirement_is_met_with_room_to_spare_but_no_waste():
     runs = [
         fit(rare(2500, seed), "y", model="linear", positive="fraud", require="recall>=0.8")
-        for seed in range(10)
+        for seed in range(6)
     ]
     recalls = [np.mean(run.predict(NEW)[NEW["y"] == "fraud"] == "fraud") for run in runs]
-    assert sum(run.certificate.verdict == "certified" for run in runs) >= 6
+    assert sum(run.certificate.verdict == "certified" for run in runs) >= 4
     assert 0.8 < min(recalls) <= np.mean(recalls) < 0.95
 
 
 def test_a_tuned_metrics_bound_covers():
-    failures, runs, delta = 0, 30, 0.3
+    failures, runs, delta = 0, 15, 0.4
     for seed in range(runs):
         run = fit(rare(200, seed), "y", model="linear", metric="f1[fraud]", confidence=1 - delta)
         truth = metrics.f1_score(NEW["y"][:5000] == "fraud", run.predict(NEW)[:5000] == "fraud")

@@ -32,7 +32,7 @@ def match(
     The first column says what the classes are: it gives their spelling, and unless `case` is given
     it may not hold two values that differ only in letter case. Those `listed` are classes too.
     """
-    keys = [[_key(level, case == "keep") for level in column.levels] for column in columns]
+    keys = [[class_key(level, case == "keep") for level in column.levels] for column in columns]
     names: dict[str, str] = {}
     for column, column_keys in zip(columns, keys, strict=True):
         uses = np.bincount(column.codes + 1, counts, len(column.levels) + 1)[1:].tolist()
@@ -42,13 +42,13 @@ def match(
             level = column.levels[i]
             name = names.setdefault(column_keys[i], level)
             unsure = name != level and case is None and column is columns[0]
-            if unsure and _key(name, True) != _key(level, True):
+            if unsure and class_key(name, True) != class_key(level, True):
                 raise InputError(
                     f"The {what} hold both {name!r} and {level!r}. If they are the same, pass "
                     "--case ignore; if they differ, pass --case keep (in Python, case=...)."
                 )
     for name in listed:
-        names.setdefault(_key(name, case == "keep"), name)
+        names.setdefault(class_key(name, case == "keep"), name)
     order = sorted(names, key=lambda key: _natural(names[key]))
     position = {key: i for i, key in enumerate(order)}
     codes = [
@@ -63,8 +63,8 @@ def class_named(classes: Sequence[str], name: str) -> int:
     if name in classes:
         return classes.index(name)
     for keep_case in (True, False):
-        key = _key(name, keep_case)
-        found = [at for at, other in enumerate(classes) if _key(other, keep_case) == key]
+        key = class_key(name, keep_case)
+        found = [at for at, other in enumerate(classes) if class_key(other, keep_case) == key]
         if len(found) == 1:
             return found[0]
     raise InputError(
@@ -153,13 +153,13 @@ def _coded_differently(
     )
 
 
-def _key(text: str, keep_case: bool) -> str:
+def class_key(text: str, keep_case: bool) -> str:
     return _TRUTHS.get(text.lower()) or label_key(text, keep_case=keep_case)
 
 
 def _number(text: str) -> float | None:
     try:
-        return number if math.isfinite(number := float(_key(text, True))) else None
+        return number if math.isfinite(number := float(class_key(text, True))) else None
     except ValueError:
         return None
 

@@ -5,16 +5,17 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from certlearn.evidence.labels import class_key
 from certlearn.models.arrays import Floats
 from certlearn.models.storage import Hashes
-from certlearn.tables import Column, Texts, label_key
+from certlearn.tables import Column, Texts
 
 
 def cell_values(column: Column) -> Floats:
     """A number for each cell, equal just where the cells are, and NaN where one is missing."""
     if not isinstance(column, Texts):
         return column.values
-    digests = (hashlib.sha256(label_key(level).encode()).digest() for level in column.levels)
+    digests = (hashlib.sha256(class_key(level, False).encode()).digest() for level in column.levels)
     numbers = [float(int.from_bytes(digest[:8]) >> 11) for digest in digests]
     return np.array([*numbers, np.nan])[column.codes]
 

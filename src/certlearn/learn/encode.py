@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from certlearn.evidence.labels import class_key
 from certlearn.models.arrays import Floats, Indices
 from certlearn.models.encoding import (
     MOST_CATEGORIES,
@@ -14,7 +15,7 @@ from certlearn.models.encoding import (
     NumberColumn,
 )
 from certlearn.models.scaling import Scaling
-from certlearn.tables import Column, Dates, Numbers, label_key
+from certlearn.tables import Column, Dates, Numbers
 
 _KNOTS = 33
 # Shared evenly among the category columns, but never fewer than the least for one of them.
@@ -29,7 +30,7 @@ def learn_column(name: str, column: Column) -> EncodedColumn:
     counts: Counter[str] = Counter()
     codes, sizes = np.unique(column.codes[column.codes >= 0], return_counts=True)
     for code, size in zip(codes, sizes, strict=True):
-        counts[label_key(column.levels[code])] += size
+        counts[class_key(column.levels[code], False)] += size
     levels = sorted(counts, key=lambda level: (-counts[level], level))
     return CategoryColumn(name, tuple(levels[:MOST_CATEGORIES]))
 

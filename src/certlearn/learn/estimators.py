@@ -20,7 +20,7 @@ from certlearn.learn.fitting import fit_run
 from certlearn.learn.sample import Roles, draw_sample
 from certlearn.learn.targets import Target
 from certlearn.learn.wishes import Wishes
-from certlearn.learn.wrapping import certify_estimator
+from certlearn.learn.wrapping import certify_estimator, class_texts
 from certlearn.models.arrays import Floats
 from certlearn.models.run import Predictions
 from certlearn.tables import Numbers, Table, Texts, read_table, texts_of
@@ -186,9 +186,8 @@ class CertifiedClassifier(ClassifierMixin, _Certified):  # type: ignore[misc]
         """Rows that share a value of `groups` stay on one side of the split, and are one draw."""
         y = checked_target(y, self, dtype=None)
         check_classification_targets(y)
-        classes, codes = np.unique(y, return_inverse=True)
-        self._fit(X, y, Texts(codes.astype(np.int32), tuple(map(str, classes))), groups)
-        self.classes_ = classes
+        self._fit(X, y, class_texts(y), groups)
+        self.classes_ = classes = np.unique(y)
         if self.estimator is not None:
             self.classes_ = np.union1d(classes, getattr(self.estimator_, "classes_", classes))
         return self
@@ -209,7 +208,7 @@ class CertifiedClassifier(ClassifierMixin, _Certified):  # type: ignore[misc]
             names = [str(label) for label in self.classes_]
         else:
             X = self._checked(X, reset=False)
-            shares = self.estimator_.predict_proba(self._wrapped.prepared(X))
+            shares = self.estimator_.predict_proba(self._wrapped.blanks.applied(X))
             known = dict(zip(self.estimator_.classes_, shares.T, strict=True))
             names = list(self.classes_)
         zeros = np.zeros_like(next(iter(known.values())))

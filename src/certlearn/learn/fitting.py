@@ -54,7 +54,8 @@ def fit_run(
     unit: Unit = sample.unit
     if test is not None:
         fresh = fresh_rows(stored, test, settings)
-        source, table, rows, unit, notes = test, fresh.table, fresh.rows, fresh.unit, fresh.notes
+        source, table, rows, unit = test, fresh.table, fresh.rows, fresh.unit
+        notes = [*fresh.notes, *(f"In the training table: {note}" for note in notes)]
     evaluation = Evaluation.of(stored.model, table, rows, settings, unit)
     request = evaluation.completed(request)
     summary = Summary(

@@ -10,8 +10,8 @@ from certlearn.certificate import Settings
 from certlearn.errors import InputError
 from certlearn.evidence import Unit
 from certlearn.learn.cells import row_hashes
-from certlearn.learn.copies import find_copies
-from certlearn.learn.sample import copies_note, labelled_rows
+from certlearn.learn.copies import counted_rows
+from certlearn.learn.sample import copies_note, groups_of, labelled_rows
 from certlearn.learn.targets import read_target, rows_named, task_of, unlabelled
 from certlearn.models.encoding import read_for
 from certlearn.models.storage import Hashes, Provenance, StoredModel
@@ -54,7 +54,10 @@ def fresh_rows(stored: StoredModel, source: Any, settings: Settings) -> FreshRow
 
     cells = [column.cells(table) for column in model.columns]
     hashes = row_hashes(cells, table.n_rows)
-    counted = rows[find_copies([c.take(rows) for c in cells], target.take(rows)).counted]
+    groups = None
+    if settings.group is not None:
+        groups = groups_of(table.take(rows), table.find(settings.group), settings.case)
+    counted = rows[counted_rows([c.take(rows) for c in cells], target.take(rows), groups)]
     if len(counted) < len(rows):
         notes.append(copies_note(len(rows) - len(counted)))
     seen = np.isin(hashes, origin.rare_rows)

@@ -14,7 +14,8 @@ from certlearn.tables.columns import Rows
 
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid)|#|n[or]\.?|index|idx|key|level_0|unnamed[\W_].*"
-    r"|(row|record|serial|line|case|obs)[\W_]*(id|no\.?|nr|num|number|index|name)?)|.*[a-z]I[dD]"
+    r"|(row|record|serial|line|case|obs)[\W_]*(id|no\.?|nr|num|number|index|name)?)"
+    r"|.*[a-z]I[dD]|.{3,}[^AEIOU]ID"
 )
 _ROWS_TO_TELL = 8
 
@@ -34,7 +35,10 @@ def reason_to_leave_out(table: Table, name: str, rows: Rows, labels_sorted: bool
         return "it has the same value in every training row" if n_distinct else "it is empty"
     if isinstance(column, Dates) or (values != values.round()).any():
         return None
-    if is_named_as_id(name) and n_distinct > max(0.3 * len(rows), min(20, len(rows) - 1)):
+    # Past 2^53, neighbouring whole numbers are read as one.
+    is_long = not isinstance(column, Texts) and np.abs(values).max() > 2**53
+    is_varied = n_distinct > max(0.3 * len(rows), min(20, len(rows) - 1))
+    if is_named_as_id(name) and (is_varied or is_long):
         return "it is an id"
     if len(values) < _ROWS_TO_TELL:
         return None
@@ -52,7 +56,9 @@ def _numbers_rows(values: Floats, places: Rows, n_rows: int, labels_sorted: bool
     # A counter may start again, as where one file for each class was joined.
     if span >= n_rows / 3 and np.mean(steps == np.diff(places)) > 0.5:
         return True
+    if labels_sorted and np.mean(steps != 0) > 0.3 and not steps.min() < 0 < steps.max():
+        return True
     if (steps > 0).all() or (steps < 0).all():
-        return labels_sorted or span <= 10 * n_rows
+        return span <= 10 * n_rows
     # So many draws from so narrow a range would repeat, were they measurements.
     return len(values) ** 2 > 20 * span and len(np.unique(values)) == len(values)

@@ -26,6 +26,8 @@ def copies_target(column: Column, target: Column, n_columns: int) -> bool:
             )
         return _rescales(numbers, target.values[filled])
     labels = target.codes.astype(np.intp)
+    if filled.all() and not isinstance(column, Texts) and _numbers_by_class(values, labels):
+        return True
     # Being empty can give the class away too, as a refund date does.
     codings = [(values, labels), (values[filled], labels[filled]), (filled * 1.0, labels)]
     return any(_recodes(*coding, n_columns) for coding in codings[: 1 if filled.all() else 3])
@@ -51,6 +53,17 @@ def _recodes(values: Floats, labels: Rows, n_columns: int) -> bool:
         if len(labels) - commonest.sum() > allowed:
             return False
     return True
+
+
+def _numbers_by_class(values: Floats, labels: Rows) -> bool:
+    """Whether these are the row numbers of a file that was sorted by class, in any later order."""
+    in_order, sizes = labels[np.argsort(values)], np.bincount(labels)
+    return bool(
+        len(labels) - sizes.max() >= _LEAST_ROWS
+        and (values == values.round()).all()
+        and np.count_nonzero(np.diff(in_order)) < np.count_nonzero(sizes)
+        and len(np.unique(values)) == len(values)
+    )
 
 
 def _rescales(values: Floats, targets: Floats) -> bool:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from certlearn.learn.cells import row_hashes
-from certlearn.learn.copies import find_copies
+from certlearn.learn.copies import unique_rows
 from certlearn.learn.sample import Roles, Sample
 from certlearn.models.model import Model
 from certlearn.models.storage import Provenance
@@ -16,7 +16,7 @@ def provenance_of(
     table, group = sample.table.take(sample.prefix(n_units)), sample.roles.group
     cells = [column.cells(table) for column in model.columns]
     hashes = row_hashes(cells, table.n_rows)
-    rare = find_copies(cells, sample.target.take(sample.prefix(n_units))).rare
+    rare = unique_rows(cells, sample.target.take(sample.prefix(n_units)))
     groups = hashes[:0] if group is None else row_hashes([table.columns[group]], table.n_rows)
     return Provenance(
         table_sha256=table_sha256,

@@ -10,7 +10,7 @@ from certlearn.certificate.request import several
 from certlearn.errors import InputError
 from certlearn.evidence import Case, Unit
 from certlearn.learn.cells import distinct_values
-from certlearn.learn.copies import find_copies
+from certlearn.learn.copies import counted_rows
 from certlearn.learn.identifiers import is_named_as_id, reason_to_leave_out
 from certlearn.learn.leaks import copies_target
 from certlearn.learn.targets import (
@@ -96,13 +96,13 @@ def draw_sample(
     if not features:
         raise InputError(f"There is no column to predict {roles.target!r} from.")
 
-    # An id that was added after the copying must not hide the copies.
-    compared = [
-        table.columns[name].take(rows)
-        for name in features
-        if not _is_unique_id(table, name, rows, roles, target)
-    ]
-    counted = rows[find_copies(compared, target.take(rows)).counted]
+    groups = None if roles.group is None else groups_of(table, roles.group, roles.case)
+    counted = _without_copies(table, features, target, groups, rows)
+    # An id that was copied with its row shows the copy; one that was added later hides it.
+    if ids := _left_out(table, features, roles, target, counted):
+        counted = _without_copies(
+            table, [n for n in features if n not in ids], target, groups, counted
+        )
     unit: Unit = "rows"
     if len(counted) < len(rows):
         unit = "distinct rows"
@@ -113,11 +113,9 @@ def draw_sample(
     _refuse_leaks(table, checked, roles, target, counted)
 
     draws = np.arange(len(counted))
-    if roles.group is not None:
+    if groups is not None:
         unit = "groups"
-        draws = np.unique(groups_of(table, roles.group, roles.case)[counted], return_inverse=True)[
-            1
-        ]
+        draws = np.unique(groups[counted], return_inverse=True)[1]
     else:
         notes += _ungrouped_notes(table, features, counted)
     _require_enough(draws.max() + 1, unit)
@@ -135,8 +133,8 @@ def labelled_rows(
     if len(gaps) and not labelled_only:
         raise InputError(
             f"The target {name!r} is missing in {rows_named(table, gaps)}. Such rows may be "
-            "the hard ones: fill them in, or pass --labelled-only (labelled_only=True) for a "
-            "claim about the kind of row that has one."
+            "the hard ones. If NA or ? is a class, rename it; otherwise fill them in, or pass "
+            "--labelled-only (labelled_only=True) for a claim about the kind of row that has one."
         )
     note = f"Unlabelled rows ({len(gaps):,}) were left out: the claims cover rows that get a label."
     return np.delete(np.arange(table.n_rows), gaps), [note] if len(gaps) else []
@@ -196,9 +194,11 @@ def _left_out(
     return reasons
 
 
-def _is_unique_id(table: Table, name: str, rows: Rows, roles: Roles, target: Target) -> bool:
-    is_unique = len(distinct_values(table.columns[name].take(rows))) >= 0.99 * len(rows)
-    return is_unique and bool(_left_out(table, [name], roles, target, rows))
+def _without_copies(
+    table: Table, names: Sequence[str], target: Target, groups: Rows | None, rows: Rows
+) -> Rows:
+    columns = [table.columns[name].take(rows) for name in names]
+    return rows[counted_rows(columns, target.take(rows), None if groups is None else groups[rows])]
 
 
 def _require_one_kind(table: Table, name: str) -> None:

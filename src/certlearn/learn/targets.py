@@ -94,4 +94,11 @@ def _are_codes(values: Floats) -> bool:
     numbered = distinct[0] in (0, 1) and distinct[-1] - distinct[0] == len(distinct) - 1
     # A count has thin tails; numbered classes of like size do not.
     alike = len(distinct) <= 100 and sizes.min() >= max(5, 0.5 * sizes.mean())
-    return len(distinct) <= _FEW_INTEGERS or bool(numbered and alike)
+    # It also has one peak, so the roots of its frequencies rise and fall about once.
+    roots = np.sqrt(np.r_[0, sizes, 0])
+    is_count = (
+        len(distinct) > 10
+        and sizes[-1] < 0.1 * sizes.max()
+        and np.abs(np.diff(roots)).sum() < 2.5 * roots.max()
+    )
+    return bool((len(distinct) <= _FEW_INTEGERS and not is_count) or (numbered and alike))

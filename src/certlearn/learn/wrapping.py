@@ -1,18 +1,17 @@
 """Fit and certify a user's own scikit-learn estimator."""
 
-from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
-from sklearn.utils import _safe_indexing
+from sklearn.utils import _safe_indexing, get_tags
 
 from certlearn.certificate import Certificate, Request, Settings, issue
 from certlearn.errors import InputError
+from certlearn.learn.blanking import Blanks
 from certlearn.learn.evaluation import Evaluation
 from certlearn.learn.folds import FOLDS, make_folds, validated
 from certlearn.learn.forecasting import find_times, forecast, forecast_notes
@@ -23,7 +22,7 @@ from certlearn.learn.tolerances import learn_tolerances
 from certlearn.learn.wishes import Wishes, planning_delta
 from certlearn.models.arrays import Floats
 from certlearn.models.outputs import Tolerances
-from certlearn.tables import Numbers, Texts, texts_of
+from certlearn.tables import Texts
 from certlearn.tables.columns import Rows
 
 # The user's estimator may be slow, so its learning curve is drawn once, on this share of the rows.
@@ -36,33 +35,23 @@ _CALIBRATION_SHARE, _MOST_CALIBRATION_UNITS = 0.25, 2000
 
 @dataclass(frozen=True)
 class Wrapped:
-    """An estimator that never sees the columns in `blanks`: they hold one value throughout.
-
-    Removing them instead would shift the columns that a pipeline picks by position.
-    """
-
     estimator: Any
-    blanks: Mapping[int, Any]
+    blanks: Blanks
     tolerances: Tolerances | None = None
 
-    def prepared(self, X: Any) -> Any:
-        if not self.blanks:
-            return X
-        frame = nw.from_native(X, pass_through=True)
-        if isinstance(frame, nw.DataFrame):
-            constants = (nw.lit(value).alias(frame.columns[j]) for j, value in self.blanks.items())
-            return frame.with_columns(*constants).to_native()
-        X = np.array(X, dtype=None if hasattr(X, "dtype") else object)
-        X[:, list(self.blanks)] = list(self.blanks.values())
-        return X
-
     def fitted(self, X: Any, y: NDArray[Any], rows: Rows) -> Self:
-        estimator = clone(self.estimator).fit(self.prepared(_safe_indexing(X, rows)), y[rows])
+        estimator = clone(self.estimator).fit(self.blanks.applied(_safe_indexing(X, rows)), y[rows])
         return replace(self, estimator=estimator)
 
     def predict(self, X: Any, rows: Rows | None = None) -> NDArray[Any]:
         X = X if rows is None else _safe_indexing(X, rows)
-        return np.ravel(self.estimator.predict(self.prepared(X)))
+        return np.ravel(self.estimator.predict(self.blanks.applied(X)))
+
+
+def class_texts(labels: NDArray[Any]) -> Texts:
+    """Unlike the cells of a table, none of these is taken for missing."""
+    classes, codes = np.unique(labels, return_inverse=True)
+    return Texts(codes.astype(np.int32), tuple(map(str, classes)))
 
 
 def certify_estimator(
@@ -71,6 +60,10 @@ def certify_estimator(
     """`sample` is of the table that stands for X and y."""
     classify = isinstance(sample.target, Texts)
     request = wishes.request(sample)
+    if not is_fitted and get_tags(estimator).input_tags.pairwise:
+        raise InputError(
+            "A precomputed kernel cannot be split by rows. Give the estimator features."
+        )
     if is_fitted:
         wrapped, size, notes = _as_it_is(estimator, X, y, sample, wishes)
     else:
@@ -79,7 +72,7 @@ def certify_estimator(
     predictions = wrapped.predict(X, rows)
     evaluation = Evaluation(
         sample.target.take(rows),
-        texts_of(predictions) if classify else predictions.astype(float),
+        class_texts(predictions) if classify else predictions.astype(float),
         wrapped.tolerances,
         sample.units_of(rows) if sample.unit == "groups" else None,
         sample.unit,
@@ -99,7 +92,7 @@ def _scores(wrapped: Wrapped, X: Any, rows: Rows, request: Request) -> dict[str,
     families = {metric.family for metric in request.sides() if metric.quantity == "probability"}
     if not families:
         return {}
-    estimator, X = wrapped.estimator, wrapped.prepared(_safe_indexing(X, rows))
+    estimator, X = wrapped.estimator, wrapped.blanks.applied(_safe_indexing(X, rows))
     if hasattr(estimator, "predict_proba"):
         scores = estimator.predict_proba(X)
     elif families == {"auc"} and hasattr(estimator, "decision_function"):
@@ -114,7 +107,7 @@ def _as_it_is(
     estimator: Any, X: Any, y: NDArray[Any], sample: Sample, wishes: Wishes
 ) -> tuple[Wrapped, int, list[str]]:
     # A copy, so that refitting the original cannot change what was certified.
-    wrapped = Wrapped(deepcopy(estimator), {})
+    wrapped = Wrapped(deepcopy(estimator), Blanks())
     notes = ["The estimator was fitted already. The claims are void if it has seen these rows."]
     if isinstance(sample.target, Texts):
         return wrapped, 0, notes
@@ -133,7 +126,7 @@ def _trained(
     fixed = None if wishes.holdout is None else size_for_share(wishes.holdout, n)
     size = min(fixed or n, max(2, int(_PILOT_SHARE * n)))
     pilot = sample.prefix(size)
-    blanks, notes = _blanks(X, sample, pilot)
+    blanks = Blanks.of(X, sample, pilot)
     wrapped, tolerances = Wrapped(_seeded(estimator, wishes.seed), blanks), None
     truth = np.unique(y, return_inverse=True)[1] if classify else y
 
@@ -173,7 +166,11 @@ def _trained(
         return float(unit_losses(guesses, truth[rows[future]], sample.units[future], cap).mean())
 
     ahead = timed and forecast(timed[0], timed[1][: len(rows)], future_loss)
-    return replace(final, tolerances=tolerances), size, [*forecast_notes(ahead, classify), *notes]
+    return (
+        replace(final, tolerances=tolerances),
+        size,
+        [*forecast_notes(ahead, classify), *blanks.notes],
+    )
 
 
 def _seeded(estimator: Any, seed: int) -> Any:
@@ -183,21 +180,3 @@ def _seeded(estimator: Any, seed: int) -> Any:
         if name.rpartition("__")[2] == "random_state" and value is None
     }
     return clone(estimator).set_params(**unset)
-
-
-def _blanks(X: Any, sample: Sample, pilot: Rows) -> tuple[dict[int, Any], list[str]]:
-    """Dropped columns and numeric ids. Text stays, since a pipeline may know how to read it."""
-    frame, columns = nw.from_native(X, pass_through=True), sample.table.columns
-    if not isinstance(frame, nw.DataFrame) and not (isinstance(X, np.ndarray) and X.ndim == 2):
-        return {}, []
-    reasons = dict.fromkeys(sample.roles.drop, "it was dropped on request")
-    for name, reason in sample.left_out(pilot).items():
-        column = columns[name].take(pilot)
-        if isinstance(column, Numbers) and len(np.unique(column.values)) > 1:
-            reasons[name] = reason
-    row = int(pilot[0])
-    first = frame.row(row) if isinstance(frame, nw.DataFrame) else X[row]
-    return (
-        {j: first[j] for j, name in enumerate(columns) if name in reasons},
-        [f"{name!r} is hidden from the estimator: {reason}." for name, reason in reasons.items()],
-    )

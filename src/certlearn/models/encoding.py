@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from certlearn.evidence.labels import class_key
 from certlearn.models.arrays import Floats
 from certlearn.tables import (
     Dates,
@@ -13,7 +14,6 @@ from certlearn.tables import (
     Table,
     Texts,
     dates_of,
-    label_key,
     numbers_of,
     read_table,
     texts_of,
@@ -75,7 +75,7 @@ class CategoryColumn(msgspec.Struct, frozen=True, tag="category"):
     def encode(self, table: Table) -> Floats:
         texts = self.cells(table)
         places = {level: place for place, level in enumerate(self.levels)}
-        codes = [places.get(label_key(level), np.nan) for level in texts.levels]
+        codes = [places.get(class_key(level, False), np.nan) for level in texts.levels]
         return np.array([*codes, np.nan])[texts.codes, None]
 
 

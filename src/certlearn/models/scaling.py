@@ -35,11 +35,11 @@ class Scaling(msgspec.Struct, frozen=True):
         if view == "scaled":
             with np.errstate(over="ignore"):
                 numbers = (raw[:, numeric] - self.centres[numeric]) / self.scales[numeric]
-            numbers = numbers.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
         else:
             numbers = np.empty((len(raw), numeric.sum()))
             for place, j in enumerate(np.flatnonzero(numeric)):
                 numbers[:, place] = np.interp(raw[:, j], self.knots[j], self.ranks[j])
+        numbers = numbers.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
         categories = [
             raw[:, [j]] == np.arange(self.indicators[j]) for j in np.flatnonzero(~numeric)
         ]
