@@ -24,7 +24,7 @@ _ROWS_FOR_A_FACTOR = 20
 # A row is rare, or unique, if independent columns would give it fewer twins than this.
 _RARE, _UNIQUE = 0.2, 0.01
 # Repeats are real if they differ in label at least this share as often as unrelated rows do.
-_MIXED = 0.1
+_MIXED = 0.2
 # Fewer copies than this times √n move the error by about a tenth of its standard error at most.
 _NEGLIGIBLE = 0.1
 # A column hides copies if it alone tells this share of the rows apart, and no other does.
@@ -144,7 +144,7 @@ class Repeats:
         for column, cells in zip(self._distinct, cell_hashes(self._distinct), strict=True):
             shares = (_totals_alike(cells, self.counts) - own) / np.maximum(n_rows - own, 1)
             logs += np.log(np.maximum(shares, _least_share(column)))
-        return np.exp(logs, out=logs)
+        return np.exp(logs)  # type: ignore[no-any-return]
 
     @property
     def has_neighbour(self) -> Mask:
