@@ -106,3 +106,24 @@ def test_a_missing_positive_class_is_asked_for_before_any_fitting():
     with pytest.raises(InputError, match="--positive"):
         fit(rare(100), "y", metric="precision", progress=stages.append)
     assert len(stages) == 1
+
+
+def test_slices_are_claimed_even_where_the_held_out_rows_lack_one():
+    table = rare(400) | {"site": ["north"] * 200 + ["south"] * 199 + ["west"]}
+    run = fit(table, "y", model="linear", by="site", holdout=0.1)
+    claims = {claim.slice: claim for claim in run.certificate.claims}
+    assert claims.keys() == {None, "north", "south", "west"}
+    assert (claims["west"].n, claims["west"].upper) == (0, 1)
+    assert verify(run.certificate, table, model=run)
+
+
+def test_an_item_id_that_repeats_is_one_draw_without_being_asked():
+    table, new = (
+        rare(400, seed) | {"doc_id": seed * 100 + np.arange(400) // 10} for seed in (0, 1)
+    )
+    run, plain = (fit(table, "y", model="linear", item=item) for item in (None, "none"))
+    assert run.certificate.claims[0].n + run.certificate.model.split.training_units == 40
+    assert plain.certificate.claims[0].unit == "rows"
+    certificate = certify_model(plain, new)
+    assert certificate.claims[0].n == 40
+    assert verify(certificate, new, model=plain)

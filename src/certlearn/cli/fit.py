@@ -20,6 +20,8 @@ from certlearn.cli.output import conclude, progress_line
     help="What the target is. By default its values decide.",
 )
 @options.group
+@options.item
+@options.by
 @click.option("--time", metavar="COL", help="The column that orders the rows in time.")
 @click.option("--drop", metavar="COL", multiple=True, help="Leave this column out. Repeats.")
 @click.option(
@@ -31,7 +33,11 @@ from certlearn.cli.output import conclude, progress_line
 @options.labelled_only
 @options.case
 @options.metric
+@options.positive
+@options.classes
+@options.costs
 @options.require
+@options.tried
 @options.confidence
 @options.two_sided
 @click.option(

@@ -52,7 +52,7 @@ by = click.option(
     "--by", metavar="COL", help="Claim each slice by this column; with --require, the worst slice."
 )
 tried = click.option(
-    "--tried", type=int, metavar="N", help="How many candidates were scored on these rows in all."
+    "--tried", type=int, metavar="N", help="How many candidates or runs these rows have scored."
 )
 positive = click.option(
     "--positive", metavar="LABEL", help="The class that precision, recall or AUC is about."

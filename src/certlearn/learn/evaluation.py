@@ -12,7 +12,7 @@ from certlearn.errors import InputError
 from certlearn.evidence import Evidence, Observed, Unit, tally
 from certlearn.evidence.labels import class_named
 from certlearn.learn.sample import groups_of
-from certlearn.learn.targets import Target, read_target, task_of
+from certlearn.learn.targets import Target, classes_of, read_target, task_of
 from certlearn.models.arrays import Floats
 from certlearn.models.model import Model
 from certlearn.models.outputs import Classes, Quantity, Tolerances
@@ -39,6 +39,7 @@ class Evaluation:
     unit: Unit
     # For each class that the model knows. For AUC alone, any scores will do.
     probabilities: Mapping[str, Floats] = field(default_factory=dict)
+    slices: Texts | None = None
 
     @classmethod
     def of(cls, model: Model, table: Table, rows: Rows, settings: Settings, unit: Unit) -> Self:
@@ -48,7 +49,12 @@ class Evaluation:
         groups = None
         if settings.group is not None:
             groups = groups_of(table.take(rows), table.find(settings.group), settings.case)
-        return cls.from_outputs(output, outputs, target, groups, unit)
+        evaluation = cls.from_outputs(output, outputs, target, groups, unit)
+        if settings.by is None:
+            return evaluation
+        by = table.find(settings.by)
+        codes = groups_of(table, by, settings.case, "slice")[rows].astype(np.int32)
+        return replace(evaluation, slices=Texts(codes, classes_of(table, by, settings.case)[0]))
 
     @classmethod
     def from_outputs(
@@ -66,20 +72,20 @@ class Evaluation:
         return cls(target, predictions, None, groups, unit, shares)
 
     def completed(self, request: Request) -> Request:
-        """With every known class listed, so that one which these rows lack still counts."""
+        """With every known class and slice listed, so that one which these rows lack counts too."""
+        classes, slices = request.terms.classes, request.terms.slices
         is_plain = all(metric.family == "error" for metric in request.sides())
-        if not isinstance(self.target, Texts) or request.terms.classes or is_plain:
-            return request
-        known = self.predictions.levels if isinstance(self.predictions, Texts) else ()
-        others = [
-            name
-            for name in (*known, *self.probabilities)
-            if _place(self.target.levels, name) is None
-        ]
-        classes = tuple(dict.fromkeys([*self.target.levels, *others]))
-        return msgspec.structs.replace(
-            request, terms=msgspec.structs.replace(request.terms, classes=classes)
-        )
+        if (
+            isinstance(self.target, Texts)
+            and isinstance(self.predictions, Texts)
+            and not (classes or is_plain)
+        ):
+            known = (*self.predictions.levels, *self.probabilities)
+            others = [name for name in known if _place(self.target.levels, name) is None]
+            classes = tuple(dict.fromkeys([*self.target.levels, *others]))
+        slices = slices or (self.slices.levels if self.slices else ())
+        terms = msgspec.structs.replace(request.terms, classes=classes, slices=slices)
+        return msgspec.structs.replace(request, terms=terms)
 
     def tallies(self, settings: Settings, request: Request) -> list[Evidence]:
         terms = request.terms
@@ -87,6 +93,7 @@ class Evaluation:
             CANDIDATE,
             predictions=self.predictions,
             groups=self.groups,
+            slices=self.slices,
             unit=self.unit,
             case=settings.case,
             unmatched=settings.unmatched,

@@ -1,5 +1,6 @@
 """From a labelled table to a certified model."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ from certlearn.evidence import Unit
 from certlearn.learn.automatic import Progress, learn
 from certlearn.learn.evaluation import Evaluation
 from certlearn.learn.forecasting import forecast_notes
-from certlearn.learn.fresh import fresh_rows
+from certlearn.learn.fresh import fresh_rows, with_items
+from certlearn.learn.items import item_column, items_note, repeats
 from certlearn.learn.provenance import columns_left_out, provenance_of
 from certlearn.learn.sample import Roles, Sample, draw_sample
 from certlearn.learn.theory.rules import rules_run
@@ -26,10 +28,8 @@ def fit_run(
     source: Any, roles: Roles, wishes: Wishes, test: Any = None, progress: Progress = lambda _: None
 ) -> Run:
     progress("Reading and checking the table")
-    as_text = [name for name in (roles.target, roles.group) if name is not None]
-    table = source if isinstance(source, Table) else read_table(source, as_text=as_text)
-    sample = draw_sample(table, roles, wishes.seed)
-    roles = sample.roles
+    sample = read_sample(source, roles, wishes.seed)
+    roles, table = sample.roles, sample.table
     request = wishes.request(sample)
     if wishes.model == "rules":
         return rules_run(source, sample, request, wishes, test, progress)
@@ -49,10 +49,12 @@ def fit_run(
         case=roles.case,
         unmatched="wrong" if test is None else "refuse",
         labelled_only=roles.labelled_only,
+        by=roles.by,
     )
     rows, notes = provenance.held_out.astype(np.intp), list(sample.notes)
     unit: Unit = sample.unit
     if test is not None:
+        settings = with_items(test, settings, roles.item)
         fresh = fresh_rows(stored, test, settings)
         source, table, rows, unit = test, fresh.table, fresh.rows, fresh.unit
         notes = [*fresh.notes, *(f"In the training table: {note}" for note in notes)]
@@ -84,11 +86,26 @@ def fit_run(
     return Run(certificate, summary, stored, files)
 
 
+def read_sample(source: Any, roles: Roles, seed: int) -> Sample:
+    item = item_column(source, roles.item, roles.group, roles.target)
+    as_text = [name for name in (roles.target, roles.group, item) if name is not None]
+    table = source if isinstance(source, Table) else read_table(source, as_text=as_text)
+    sample = draw_sample(table, roles, seed)
+    if (
+        item is None
+        or item in sample.roles.keep
+        or not repeats(table, item, sample.rows, was_named=bool(roles.item))
+    ):
+        return sample
+    sample = draw_sample(table, replace(roles, group=item), seed)
+    return replace(sample, notes=(*sample.notes, items_note(item)))
+
+
 def _checked_test_rows(test: Any, sample: Sample, wishes: Wishes) -> int:
     if wishes.holdout is not None:
         raise InputError("With a test table, no rows are held out: leave out --holdout.")
     names, unused = column_names(test), sample.left_out(sample.rows)
-    for name in (sample.roles.target, sample.roles.group, *sample.features):
+    for name in (sample.roles.target, sample.roles.group, sample.roles.by, *sample.features):
         if name is not None and name not in unused:
             find_name(name, names, "The test table")
     return read_table(test, only=[sample.roles.target]).n_rows

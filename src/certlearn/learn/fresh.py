@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from certlearn.bounds import binomial_lower, binomial_upper
 from certlearn.certificate import Settings
@@ -11,11 +12,12 @@ from certlearn.errors import InputError
 from certlearn.evidence import Unit
 from certlearn.learn.cells import row_hashes
 from certlearn.learn.copies import counted_rows
+from certlearn.learn.items import item_column, repeats
 from certlearn.learn.sample import copies_note, groups_of, labelled_rows
 from certlearn.learn.targets import read_target, rows_named, task_of, unlabelled
 from certlearn.models.encoding import read_for
 from certlearn.models.storage import Hashes, Provenance, StoredModel
-from certlearn.tables import Table, fingerprint
+from certlearn.tables import Table, fingerprint, read_table
 from certlearn.tables.columns import Rows
 from certlearn.tables.table import matches
 
@@ -28,6 +30,17 @@ class FreshRows:
     rows: Rows
     unit: Unit
     notes: list[str]
+
+
+def with_items(source: Any, settings: Settings, item: str | None) -> Settings:
+    """The settings, grouped by an item id if one repeats and nothing else groups the rows."""
+    if settings.group is not None:
+        return settings
+    if (name := item_column(source, item, settings.group, settings.label)) is None:
+        return settings
+    table = read_table(source, as_text=[name], only=[name])
+    is_repeated = repeats(table, name, np.arange(table.n_rows), was_named=bool(item))
+    return replace(settings, group=name) if is_repeated else settings
 
 
 def fresh_rows(stored: StoredModel, source: Any, settings: Settings) -> FreshRows:

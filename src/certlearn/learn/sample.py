@@ -1,7 +1,7 @@
 """A labelled table, checked and put in its one seeded order."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 
 import numpy as np
@@ -40,6 +40,8 @@ class Roles:
     keep: str | Iterable[str] = ()
     case: Case | None = None
     labelled_only: bool = False
+    item: str | None = None
+    by: str | None = None
 
 
 @dataclass(frozen=True)
@@ -140,11 +142,11 @@ def labelled_rows(
     return np.delete(np.arange(table.n_rows), gaps), [note] if len(gaps) else []
 
 
-def groups_of(table: Table, name: str, case: Case | None) -> Rows:
-    groups = classes_of(table, name, case, "groups")[1]
+def groups_of(table: Table, name: str, case: Case | None, what: str = "group") -> Rows:
+    groups = classes_of(table, name, case, f"{what}s")[1]
     if (groups < 0).any():
         places = rows_named(table, np.flatnonzero(groups < 0))
-        raise InputError(f"The group {name!r} is missing in {places}. Give every row a group.")
+        raise InputError(f"The {what} {name!r} is missing in {places}. Give every row a {what}.")
     return groups
 
 
@@ -158,7 +160,7 @@ def copies_note(n_copies: int) -> str:
 def _resolved(table: Table, roles: Roles) -> Roles:
     """The same roles, with each column spelled as the table does."""
     target = table.find(roles.target)
-    group, time = (None if name is None else table.find(name) for name in (roles.group, roles.time))
+    group, time, by = (name and table.find(name) for name in (roles.group, roles.time, roles.by))
     drop, keep = (tuple(map(table.find, several(names))) for names in (roles.drop, roles.keep))
     if target in (group, time, *drop):
         raise InputError(f"{target!r} is the target, so it cannot be dropped, a group or a time.")
@@ -166,7 +168,9 @@ def _resolved(table: Table, roles: Roles) -> Roles:
         raise InputError(f"{min(both)!r} is both dropped and kept. Choose one.")
     if roles.task not in (None, "classification", "regression"):
         raise InputError(f"task must be 'classification' or 'regression', not {roles.task!r}.")
-    return Roles(target, roles.task, group, time, drop, keep, roles.case, roles.labelled_only)
+    if by is not None:
+        groups_of(table, by, roles.case, "slice")
+    return replace(roles, target=target, group=group, time=time, drop=drop, keep=keep, by=by)
 
 
 def _require_enough(count: int, unit: str) -> None:

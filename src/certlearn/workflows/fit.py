@@ -22,6 +22,8 @@ def fit(
     test: Any = None,
     task: Task | None = None,
     group: str | None = None,
+    item: str | None = None,
+    by: str | None = None,
     time: str | None = None,
     drop: str | Iterable[str] = (),
     keep: str | Iterable[str] = (),
@@ -47,6 +49,8 @@ def fit(
     test: a table to certify on, in place of held-out rows.
     task: "classification" or "regression", where the target's values do not settle it.
     group: rows that share this column's value stay on one side of the split, and are one draw.
+    item: a column of ids whose repeats are one draw. An obvious one is found; "none" ignores it.
+    by: claim each slice by this column or, with a requirement, the worst slice.
     time: the column that orders the rows, for a past-to-future estimate.
     drop, keep: columns to leave out, and columns to use even if they look like an id or a leak.
     case: whether to "ignore" or "keep" letter case, where the labels hold both `a` and `A`.
@@ -63,7 +67,7 @@ def fit(
     """
     if out is not None:
         check_folder(out)
-    roles = Roles(target, task, group, time, drop, keep, case, labelled_only)
+    roles = Roles(target, task, group, time, drop, keep, case, labelled_only, item, by)
     wishes = Wishes(
         metric,
         require,

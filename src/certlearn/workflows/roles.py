@@ -9,19 +9,9 @@ from msgspec.structs import replace
 from certlearn.certificate import Settings
 from certlearn.errors import InputError
 from certlearn.tables import find_name
+from certlearn.tables.item_ids import obvious_item
 
 OUTPUTS = ("predictions", "probabilities", "values")
-# Names that can only mean the thing evaluated, the most telling first.
-_ITEM_NAMES = [
-    *(f"{thing}id" for thing in ("item", "doc", "question", "sample", "example", "instance")),
-    *(f"{thing}id" for thing in ("problem", "prompt", "task", "testcase", "test", "case", "query")),
-    *("item", "documentid", "qid", "id", "uuid"),
-]
-
-
-def obvious_item(names: Sequence[str]) -> str | None:
-    by_key = {re.sub(r"[\W_]", "", name.casefold()): name for name in reversed(names)}
-    return next((by_key[key] for key in _ITEM_NAMES if key in by_key), None)
 
 
 def resolved(settings: Settings, names: Sequence[str], source: str | None) -> Settings:

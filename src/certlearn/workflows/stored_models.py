@@ -9,7 +9,7 @@ from certlearn.certificate import Certificate, DataRecord, ModelRecord, Request,
 from certlearn.errors import InputError
 from certlearn.evidence import Case, Evidence, Unmatched
 from certlearn.learn.evaluation import Evaluation, default_metrics
-from certlearn.learn.fresh import fresh_rows
+from certlearn.learn.fresh import fresh_rows, with_items
 from certlearn.learn.theory.rules import rule_tallies
 from certlearn.models.encoding import read_for
 from certlearn.models.outputs import Classes
@@ -28,7 +28,14 @@ def certify_model(
     confidence: float = 0.95,
     require: str | Iterable[str] | None = None,
     two_sided: bool = False,
+    positive: object = None,
+    classes: Any = None,
+    costs: Any = None,
+    tried: int | None = None,
     group: str | None = None,
+    item: str | None = None,
+    by: str | None = None,
+    slices: Any = None,
     missing: Literal["error", "worst"] = "error",
     labelled_only: bool = False,
     case: Case | None = None,
@@ -48,10 +55,28 @@ def certify_model(
         model = load(model)
     stored, origin = model.stored, model.stored.provenance
     metric = metric or default_metrics(isinstance(stored.model.output, Classes))
-    request = Request.of(metric, require=require, confidence=confidence, two_sided=two_sided)
-    settings = Settings(
-        label or origin.target, (), group or origin.group, missing, case, unmatched, labelled_only
+    request = Request.of(
+        metric,
+        require=require,
+        confidence=confidence,
+        two_sided=two_sided,
+        tried=tried,
+        positive=positive,
+        classes=classes,
+        costs=costs,
+        slices=slices,
     )
+    settings = Settings(
+        label or origin.target,
+        (),
+        group or origin.group,
+        missing,
+        case,
+        unmatched,
+        labelled_only,
+        by=by,
+    )
+    settings = with_items(table, settings, item)
     fresh = fresh_rows(stored, table, settings)
     evaluation = Evaluation.of(stored.model, fresh.table, fresh.rows, settings, fresh.unit)
     request = evaluation.completed(request)

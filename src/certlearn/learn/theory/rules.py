@@ -114,6 +114,8 @@ def _check_wishes(sample: Sample, request: Request, wishes: Wishes, test: Any) -
         )
     elif sample.roles.group is not None:
         problem = "need independent rows, so they take no --group. Choose another --model"
+    elif sample.roles.by is not None:
+        problem = f"are certified on all rows together. For slices, {later}"
     elif sample.roles.time is not None:
         problem = "make no past-to-future estimate. Leave out --time, or choose another --model"
     elif test is not None or wishes.holdout is not None:

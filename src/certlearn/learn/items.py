@@ -1,0 +1,37 @@
+"""An item id that repeats makes its rows one draw, without being asked."""
+
+from typing import Any
+
+import numpy as np
+
+from certlearn.errors import InputError
+from certlearn.learn.cells import cell_values
+from certlearn.tables import Table, column_names, find_name
+from certlearn.tables.columns import Rows
+from certlearn.tables.item_ids import obvious_item
+
+# With fewer values, a column called `item` is a category and no id.
+_LEAST_ITEMS = 20
+
+
+def item_column(source: Any, item: str | None, group: str | None, target: str) -> str | None:
+    """The column that may name the items: the user's, or an obvious one."""
+    if item is not None and item.casefold() not in ("", "none"):
+        if group is not None:
+            raise InputError("With a model, give --group or --item: either one names the draws.")
+        return find_name(item, column_names(source))
+    if item is not None or group is not None:
+        return None
+    return obvious_item(
+        [name for name in column_names(source) if name.casefold() != target.casefold()]
+    )
+
+
+def repeats(table: Table, name: str, rows: Rows, *, was_named: bool) -> bool:
+    ids = cell_values(table.columns[name].take(rows))
+    n_items = len(np.unique(ids, equal_nan=False))
+    return n_items < len(rows) and (was_named or n_items >= _LEAST_ITEMS)
+
+
+def items_note(name: str) -> str:
+    return f"Rows that share a value of {name!r} are one draw. If they are not, pass --item none."
