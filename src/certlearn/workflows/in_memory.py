@@ -7,7 +7,7 @@ import numpy as np
 
 from certlearn.errors import InputError
 from certlearn.tables.frames import memory_columns
-from certlearn.workflows.roles import obvious_item
+from certlearn.tables.item_ids import obvious_item
 
 _GROUPINGS = ("group", "item", "by")
 
