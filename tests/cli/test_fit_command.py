@@ -58,6 +58,8 @@ def test_predict_matches_columns_by_name_and_keeps_the_order(table):
     new.to_csv("new.csv", index=False, sep=";", decimal=",")
     cli("predict run new.csv --out out.csv")
     pd.testing.assert_frame_equal(pd.read_csv("out.csv"), wanted[::-1].reset_index(drop=True))
+    pd.concat([new[:1], new[:1].where(new[:1] == "never"), new[1:2]]).to_csv("new.csv", index=False)
+    assert len(cli("predict run new.csv").stdout.splitlines()) == 4
     new.assign(PLAN="gold")[:1].to_csv("new.csv", index=False)
     assert "'plan' (1)" in cli("predict run new.csv").stderr
     new.drop(columns="AGE").to_csv("new.csv", index=False)

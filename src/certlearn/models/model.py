@@ -32,7 +32,9 @@ class Model(msgspec.Struct, frozen=True):
 
     def outputs(self, table: Table) -> Floats:
         """What `output` turns into classes, probabilities or numbers."""
-        raw = encode(self.columns, table)
+        return self.outputs_of(encode(self.columns, table))
+
+    def outputs_of(self, raw: Floats) -> Floats:
         batches = [raw[start : start + _BATCH] for start in range(0, len(raw) or 1, _BATCH)]
         arguments = self.members, self.scaling
         if len(batches) == 1:

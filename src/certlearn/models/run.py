@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from certlearn.certificate import Certificate
-from certlearn.models.encoding import CategoryColumn, read_for
+from certlearn.models.encoding import CategoryColumn, encode, read_for
 from certlearn.models.outputs import Classes
 from certlearn.models.storage import StoredModel
 from certlearn.models.summary import Summary
@@ -51,8 +51,12 @@ class Run:
         """Each row's prediction with its class probabilities or its interval."""
         model = self.stored.model
         rows = read_for(model.columns, table)
-        outputs, output = model.outputs(rows), model.output
+        # A row of empty cells keeps its place, or every later prediction would be out of line.
+        raw = np.insert(encode(model.columns, rows), np.array(rows.empty_rows, int), np.nan, axis=0)
+        outputs, output = model.outputs_of(raw), model.output
         notes = (*rows.notes, *self._unknown_categories(rows))
+        if rows.empty_rows:
+            notes += ("Empty rows amid the data are predicted all the same, to keep the order.",)
         if isinstance(output, Classes):
             labels = np.array(output.labels, object)[output.decide(outputs)]
             shares = dict(zip(output.labels, output.probabilities(outputs).T, strict=True))

@@ -35,6 +35,7 @@ class Sheet:
     decimal: str | None = "."
     # The place of a skipped row that may as well be one whose numbers are all missing.
     doubtful_row: str | None = None
+    empty_rows: tuple[int, ...] = ()
 
 
 def spell(value: Any) -> str:

@@ -1,6 +1,7 @@
 """Rows of text to columns: what a delimited file and a worksheet share."""
 
 from array import array
+from bisect import bisect
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
@@ -33,4 +34,8 @@ def read_grid(
     notes = (*layout.notes, *sieve.notes())
     # A spreadsheet's empty rows are for the eye, but a program writes them for missing numbers.
     doubtful = None if layout.has_words or unit == "row" else sieve.doubtful_row(lines)
-    return Sheet(list(names), columns, len(lines), places(unit, lines), notes, decimal, doubtful)
+    empty = (bisect(lines, line) for line in sieve.skipped.get("the empty row", []))
+    amid = tuple(at for at in empty if at < len(lines))
+    return Sheet(
+        list(names), columns, len(lines), places(unit, lines), notes, decimal, doubtful, amid
+    )

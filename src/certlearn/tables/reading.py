@@ -59,7 +59,9 @@ def table_of(
         key: as_texts(cells) if key in texts else as_column(cells, sheet.decimal, orders.get(key))
         for key, cells in zip(sheet.names, sheet.cells, strict=True)
     }
-    return Table(name, columns, sheet.n_rows, sheet.where, sheet.notes, sheet.decimal)
+    return Table(
+        name, columns, sheet.n_rows, sheet.where, sheet.notes, sheet.decimal, sheet.empty_rows
+    )
 
 
 def column_names(source: Any) -> list[str]:

@@ -46,6 +46,8 @@ class Table:
     notes: tuple[str, ...] = ()
     # The source's decimal mark, for a column that does not show its own; None if unknown.
     decimal: str | None = "."
+    # For each row of empty cells that was skipped amid the data, how many rows came before it.
+    empty_rows: tuple[int, ...] = ()
 
     def find(self, name: str) -> str:
         return find_name(name, self.columns, self.name)
@@ -54,7 +56,7 @@ class Table:
         rows = np.arange(self.n_rows)[rows if len(rows) else slice(0)]
         columns = {name: column.take(rows) for name, column in self.columns.items()}
         where = partial(_through, self.where, rows)
-        return replace(self, columns=columns, n_rows=len(rows), where=where)
+        return replace(self, columns=columns, n_rows=len(rows), where=where, empty_rows=())
 
 
 def _folded(name: str) -> str:
