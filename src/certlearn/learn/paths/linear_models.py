@@ -1,0 +1,99 @@
+"""Which of scikit-learn's linear models the solvers here reproduce, and their responses."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
+
+from certlearn.learn.paths.logistic import indicators, logistic_scores
+from certlearn.learn.paths.ridge import ridge_scores
+from certlearn.learn.paths.scoring import DECISIONS, PREDICT, PROBABILITIES, Array, Responses
+from certlearn.learn.paths.splits import Splits
+from certlearn.learn.paths.task import Task
+from certlearn.models.arrays import Floats
+from certlearn.models.blend import expected
+
+# Fewer iterations than scikit-learn's default are taken as a wish to stop early.
+_USUAL_ITERATIONS = 100
+
+
+def is_ridge(model: Any, task: Task) -> bool:
+    return (
+        type(model) in (LinearRegression, Ridge, RidgeClassifier)
+        and model.fit_intercept is True
+        and not model.positive
+        and getattr(model, "max_iter", None) is None
+        and getattr(model, "class_weight", None) is None
+        and np.ndim(alpha := getattr(model, "alpha", 0)) == 0
+        and 0 <= alpha < np.inf
+        and PROBABILITIES not in task.methods
+    )
+
+
+def is_logistic(model: Any, task: Task) -> bool:
+    return (
+        type(model) is LogisticRegression
+        and model.fit_intercept is True
+        and getattr(model, "penalty", "l2") in ("l2", "deprecated")
+        and not model.l1_ratio
+        and 0 < model.C < np.inf
+        # liblinear penalises the intercept too.
+        and model.solver != "liblinear"
+        and getattr(model, "multi_class", "auto") in ("auto", "deprecated")
+        and model.max_iter >= _USUAL_ITERATIONS
+    )
+
+
+def ridge_targets(task: Task) -> Floats:
+    if task.classes is None or task.truth is None:
+        return np.asarray(task.y, float).reshape(len(task.y), -1)
+    return 2 * indicators(task.truth, len(task.classes)) - 1
+
+
+def class_weights(model: Any, classes: Array, counts: Array) -> Floats:
+    """(fold, class), from each fold's count of each class."""
+    if model.class_weight == "balanced":
+        return counts.mean(axis=1, keepdims=True) / counts  # type: ignore[no-any-return]
+    given = [(model.class_weight or {}).get(label, 1.0) for label in classes.tolist()]
+    return np.tile(np.array(given, float), (len(counts), 1))
+
+
+def logistic_tolerance(model: Any) -> float:
+    """The log-likelihood that may be left to gain; much closer than scikit-learn's own stop."""
+    return max(float(model.tol), 1e-14)
+
+
+def ridge_responses(
+    model: Any, alphas: Sequence[float], X: Floats, task: Task, splits: Splits
+) -> Responses:
+    scores = ridge_scores(X, ridge_targets(task), np.array(alphas, float), splits)
+    return from_scores(scores, task)
+
+
+def logistic_responses(
+    model: Any, Cs: Sequence[float], X: Floats, task: Task, splits: Splits
+) -> Responses:
+    assert task.truth is not None
+    assert task.classes is not None
+    weights = class_weights(model, task.classes, splits.class_counts(task.truth))
+    penalties, tolerance = 1 / np.array(Cs, float), logistic_tolerance(model)
+    return from_scores(logistic_scores(X, task.truth, penalties, splits, weights, tolerance), task)
+
+
+def from_scores(scores: Floats, task: Task) -> Responses:
+    """From (candidate, row, score)."""
+    if task.classes is None:
+        return {PREDICT: scores[:, :, 0]}
+    is_binary = scores.shape[2] == 1
+    decisions = scores[:, :, 0] if is_binary else scores
+    responses: Responses = {
+        PREDICT: (decisions > 0).view(np.uint8) if is_binary else scores.argmax(axis=2),
+        DECISIONS: decisions,
+    }
+    if PROBABILITIES in task.methods:
+        logits = np.concatenate([np.zeros_like(scores), scores], axis=2) if is_binary else scores
+        responses[PROBABILITIES] = expected(logits.reshape(-1, logits.shape[2])).reshape(
+            logits.shape
+        )
+    return {method: responses[method] for method in task.methods}

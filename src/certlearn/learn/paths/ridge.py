@@ -1,0 +1,107 @@
+"""Ridge regression for every penalty from one decomposition, and for every fold from one pass."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from certlearn.learn.paths.span import NEGLIGIBLE, Span, is_even
+from certlearn.learn.paths.splits import Splits
+from certlearn.models.arrays import Floats
+from certlearn.tables.columns import Rows
+
+# Nearer than this to a leverage of 1, the leave-one-out formula divides rounding by rounding.
+_LEAST_FREEDOM = 1e-7
+
+
+@dataclass(frozen=True)
+class RidgePath:
+    """(gram + penalty)⁻¹ is axes · diag(inverses) · axesᵀ. Axes come once, or for each penalty."""
+
+    axes: Floats
+    inverses: Floats
+
+    @classmethod
+    def of(cls, gram: Floats, penalties: Floats) -> "RidgePath":
+        diagonal = np.diagonal(gram)
+        if is_even(diagonal):
+            sizes, axes = np.linalg.eigh(gram[None])
+            shifts = penalties[:, None]
+        else:
+            # Columns in very different units: bring them to one length, for each penalty anew.
+            penalised = gram + penalties[:, None, None] * np.eye(len(gram))
+            squares = diagonal + penalties[:, None]
+            units = np.where(squares > 0, squares, np.inf)[:, :, None] ** -0.5
+            sizes, axes = np.linalg.eigh(units * penalised * units.mT)
+            axes, shifts = units * axes, np.zeros((1, 1))
+        is_real = sizes > NEGLIGIBLE * len(gram) * sizes[:, -1:].clip(0)
+        return cls(axes, 1 / np.where(is_real, sizes + shifts, np.inf))
+
+    def slopes(self, products: Floats) -> Floats:
+        """(penalty, feature, target), from the features' products with the targets."""
+        return self.axes @ (self.inverses[:, :, None] * (self.axes.mT @ products))
+
+    def leverages(self, rows: Floats) -> Floats:
+        return (np.square(rows @ self.axes) @ self.inverses[:, :, None])[:, :, 0]
+
+
+@dataclass(frozen=True)
+class FoldMoments:
+    """Each fold's training moments: those of all rows, less those of the rows that it holds out.
+
+    The columns are centred on all rows, so that the subtraction loses little.
+    """
+
+    columns: Floats
+    splits: Splits
+
+    @cached_property
+    def totals(self) -> Floats:
+        return np.ones(len(self.columns)) @ self.columns
+
+    def products(self, among: Rows | slice = slice(None)) -> Iterator[tuple[Floats, Floats]]:
+        """For each fold the means, and the centred products of some columns with all."""
+        whole = self.columns[:, among].T @ self.columns
+        for held, training in zip(self.splits.validations, self.splits.trainings, strict=True):
+            block = self.columns.take(held if training is None else training, axis=0)
+            count, sums, products = (
+                len(block),
+                np.ones(len(block)) @ block,
+                block[:, among].T @ block,
+            )
+            if training is None:
+                count, sums, products = (
+                    len(self.columns) - count,
+                    self.totals - sums,
+                    whole - products,
+                )
+            products -= np.outer(sums[among], sums / count)
+            yield sums / count, products
+
+
+def ridge_scores(features: Floats, targets: Floats, penalties: Floats, splits: Splits) -> Floats:
+    """Out-of-fold predictions: (penalty, validation row, target)."""
+    if len(features) < features.shape[1]:
+        features = Span.of(features).coordinates
+    p = features.shape[1]
+    columns = np.hstack([features, targets])
+    centre = np.ones(len(columns)) @ columns / len(columns)
+    columns -= centre
+    scores = np.empty((len(penalties), len(splits.rows), targets.shape[1]))
+    folds = np.arange(len(splits))
+    if splits.leaves_one_out:
+        centred, held = columns[:, :p], columns[splits.rows]
+        path = RidgePath.of(centred.T @ centred, penalties)
+        residuals = held[:, p:] - held[:, :p] @ path.slopes(centred.T @ columns[:, p:])
+        freedom = 1 - 1 / len(columns) - path.leverages(held[:, :p])
+        scores[:] = held[:, p:] - residuals / freedom.clip(_LEAST_FREEDOM)[:, :, None]
+        folds = np.flatnonzero(freedom.min(axis=0) < _LEAST_FREEDOM)
+    moments = FoldMoments(columns, splits.take(folds))
+    for fold, (means, products) in zip(folds.tolist(), moments.products(), strict=True):
+        slopes = RidgePath.of(products[:p, :p], penalties).slopes(products[:p, p:])
+        held = columns.take(splits.validations[fold], axis=0)[:, :p] - means[:p]
+        fitted = np.tensordot(slopes, held, (1, 1)).mT
+        np.add(fitted, means[p:], out=scores[:, splits.span(fold)])
+    scores += centre[p:]
+    return scores
