@@ -1,0 +1,1 @@
+"""Choosing columns: by a search around an estimator, or by mutual information."""

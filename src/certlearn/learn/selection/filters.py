@@ -1,0 +1,119 @@
+"""Selectors that rank columns by mutual information, with no model."""
+
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from certlearn.errors import InputError
+from certlearn.learn.paths.task import class_codes
+from certlearn.learn.selection.counted_information import Correction
+from certlearn.learn.selection.information import Features, TargetKind, mutual_information
+from certlearn.models.arrays import Floats
+from certlearn.tables.columns import Rows
+
+_MOST_BINS = 8
+
+
+class TopKSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
+    """Keep the `k` columns that say the most about y. The options are `mutual_information`'s.
+
+    Fitted: `scores_`, and `ranking_`, the kept columns, best first. Of equals, the earlier wins.
+    """
+
+    scores_: Floats
+    ranking_: Rows
+
+    def __init__(
+        self,
+        k: int = 10,
+        *,
+        discrete_features: Any = "auto",
+        n_neighbors: int = 3,
+        target: TargetKind = "auto",
+        bias_correction: Correction = True,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.k = k
+        self.discrete_features = discrete_features
+        self.n_neighbors = n_neighbors
+        self.target = target
+        self.bias_correction = bias_correction
+        self.n_jobs = n_jobs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        tags.target_tags.required = True
+        return tags
+
+    def fit(self, X: Any, y: Any) -> Self:
+        if not isinstance(self.k, Integral) or self.k < 0:
+            raise InputError(f"k must be a whole number from 0 up, not {self.k!r}.")
+        checked, y = validate_data(
+            self, X, y, accept_sparse="csc", dtype=None, ensure_all_finite=False
+        )
+        # A frame knows which of its columns are categories.
+        features = Features.of(X if hasattr(X, "columns") else checked, self.discrete_features)
+        options = self.get_params() | {"discrete_features": features.is_discrete}
+        k = min(options.pop("k"), self.n_features_in_)
+        self.scores_ = mutual_information(features.matrix, y, **options)
+        self.ranking_ = self._ranking(features, k)
+        return self
+
+    def _ranking(self, features: Features, k: int) -> Rows:
+        return np.argsort(-self.scores_, kind="stable")[:k]
+
+    def _get_support_mask(self) -> NDArray[np.bool_]:
+        check_is_fitted(self)
+        return np.isin(np.arange(self.n_features_in_), self.ranking_)
+
+
+class MRMRSelector(TopKSelector):
+    """Minimum redundancy, maximum relevance (Peng et al. 2005), with `TopKSelector`'s options.
+
+    Each next column has the most information about y, less its mean information about the columns
+    chosen so far. For the latter, continuous columns are cut at quantiles.
+    """
+
+    def _ranking(self, features: Features, k: int) -> Rows:
+        binned = features if features.is_discrete.all() else _binned(features)
+        chosen: list[int] = []
+        redundancy = np.zeros(len(self.scores_))
+        while len(chosen) < k:
+            if chosen:
+                last = class_codes(binned.column(chosen[-1]))[1]
+                redundancy += mutual_information(
+                    binned.matrix,
+                    last,
+                    discrete_features=True,
+                    bias_correction=self.bias_correction,
+                )
+            merits = self.scores_ - redundancy / max(len(chosen), 1)
+            # A column that says nothing is redundant with nothing, which is no merit.
+            merits[self.scores_ == 0] = -1e300
+            merits[chosen] = -np.inf
+            chosen.append(int(merits.argmax()))
+        return np.array(chosen, np.intp)
+
+
+def _binned(features: Features) -> Features:
+    n, p = features.matrix.shape
+    n_bins = int(np.clip(np.sqrt(n / 5), 2, _MOST_BINS))
+    codes = np.empty((p, n), np.int32)
+    for j in range(p):
+        column = features.column(j)
+        if features.is_discrete[j]:
+            codes[j] = class_codes(column)[1]
+        else:
+            known = np.isfinite(column)
+            ordered = np.sort(column[known])
+            cuts = (
+                ordered[(len(ordered) * np.arange(1, n_bins)) // n_bins] if known.any() else ordered
+            )
+            codes[j] = np.where(known, cuts.searchsorted(column), n_bins)
+    return Features(codes.T, np.ones(p, bool))

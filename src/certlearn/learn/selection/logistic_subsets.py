@@ -1,0 +1,111 @@
+"""Score every move of a logistic search in batches, each started from the current solution."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from certlearn.learn.paths.linear_models import class_weights, from_scores, logistic_tolerance
+from certlearn.learn.paths.logistic import Curvature, Logistic, indicators, inverted
+from certlearn.learn.paths.splits import Splits
+from certlearn.learn.paths.task import Task
+from certlearn.learn.selection.walk import Columns, by_width, moved
+from certlearn.models.arrays import Floats
+from certlearn.tables.columns import Rows
+
+# A batch is solved over all its moves' columns, so more moves would multiply too many zeros.
+_NEW_COLUMNS = 48
+_MOST_CELLS = 2**21
+
+
+class LogisticSubsets:
+    def __init__(self, X: Floats, task: Task, splits: Splits, model: Any, scaled: bool) -> None:
+        """`scaled` says that each fold standardises its columns first."""
+        assert task.truth is not None
+        assert task.classes is not None
+        self.task, self.splits, self.scaled, self.codes = task, splits, scaled, task.truth
+        self.penalty, self.tolerance = 1 / model.C, logistic_tolerance(model)
+        self.targets = indicators(task.truth, len(task.classes))
+        self.class_weights = class_weights(model, task.classes, splits.class_counts(task.truth))
+        # (column, row), with a first column of ones.
+        self.columns = np.vstack([np.ones(len(X)), (X - X.mean(axis=0)).T])
+        # Each fold's coefficients for the subsets that the search may go on from.
+        self.solved: dict[Columns, Floats] = {}
+
+    def __call__(self, columns: Columns, moves: Sequence[Columns]) -> Floats:
+        inside = np.array([-1, *columns]) + 1
+        if columns not in self.solved:
+            self.solved[columns] = np.array(
+                [self._solve(f, inside) for f in range(len(self.splits))]
+            )
+        current = self.solved[columns]
+        if not moves[0]:
+            return self._scores(current[:, None], inside)
+        size, adding = current[0].size, moves[0][0] not in columns
+        scores, best = np.empty(len(moves)), -np.inf
+        most = min(_NEW_COLUMNS if adding else len(moves), _MOST_CELLS // size**2)
+        for places, block in by_width(moves, most):
+            if adding:
+                used = np.r_[inside, block.ravel() + 1]
+                new = len(inside) + np.arange(block.size).reshape(block.shape)
+                free = np.hstack([np.tile(np.arange(len(inside)), (len(block), 1)), new])
+            else:
+                stays = (inside[:, None, None] != block + 1).all(axis=2).T
+                used, free = inside, np.nonzero(stays)[1].reshape(len(block), -1)
+            found = np.array([self._batch(f, used, free, own) for f, own in enumerate(current)])
+            scores[places] = own_scores = self._scores(found, used)
+            if own_scores[pick := own_scores.argmax()] > best:
+                best, order = own_scores[pick], free[pick][np.argsort(used[free[pick]])]
+                self.solved[moved(columns, moves[places[pick]])] = found[:, pick][:, :, order]
+        return scores
+
+    def _problem(self, fold: int, used: Rows) -> tuple[Logistic, Floats]:
+        training = self.splits.training(fold)
+        design = self.columns[used].take(training, axis=1).T
+        penalties = self.penalty
+        if self.scaled:
+            variances = design[:, 1:].var(axis=0)
+            penalties = penalties * np.where(np.ptp(design[:, 1:], axis=0) > 0, variances, 1)
+        problem = Logistic.of(design, self.targets.take(training, axis=0)).penalised(penalties)
+        return problem, self.class_weights[fold].take(self.codes.take(training))
+
+    def _solve(self, fold: int, used: Rows) -> Floats:
+        problem, weights = self._problem(fold, used)
+        return problem.solve(problem.start(), weights, self.tolerance)
+
+    def _batch(self, fold: int, used: Rows, free: Rows, current: Floats) -> Floats:
+        """(move, score, used column): each move's solution, zero outside its `free` columns."""
+        problem, weights = self._problem(fold, used)
+        (k, known), d = current.shape, len(used)
+        start = np.zeros((k, d))
+        start[:, :known] = current
+        hessian = problem.hessian(start, weights)
+        cells = (d * np.arange(k)[:, None] + free[:, None]).reshape(len(free), -1)
+        inverses = inverted(hessian[cells[:, :, None], cells[:, None, :]])
+
+        def precondition(slopes: Floats, which: Rows) -> Floats:
+            own = slice(None) if len(which) == len(cells) else which
+            at = np.arange(len(which))[:, None], cells[own]
+            steps = np.zeros_like(slopes)
+            steps[at] = (inverses[own] @ slopes[at][:, :, None])[:, :, 0]
+            return steps
+
+        if d > known:
+            starts = np.tile(start, (len(free), 1, 1))
+        else:
+            # The minimum of the quadratic model, once the columns that leave are held at zero.
+            pulls = np.tile(hessian @ start.ravel(), (len(free), 1))
+            starts = precondition(pulls, np.arange(len(free))).reshape(-1, k, d)
+        curvature = Curvature(precondition, True, problem.doubt(start, weights)[1])
+        return problem.solve_batch(starts, weights[None], curvature, self.tolerance, free)
+
+    def _scores(self, coefficients: Floats, used: Rows) -> Floats:
+        """From (fold, move, score, used column)."""
+        columns, splits = self.columns[used], self.splits
+        logits = [
+            np.tensordot(own, columns.take(rows, axis=1), 1)
+            for own, rows in zip(coefficients, splits.validations, strict=True)
+        ]
+        responses = from_scores(np.concatenate(logits, axis=2).mT, self.task)
+        metric = self.task.metrics["score"]
+        return metric.by_fold(responses, self.codes[splits.rows], splits.edges).mean(axis=1)  # type: ignore[no-any-return]

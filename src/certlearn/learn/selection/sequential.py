@@ -1,0 +1,192 @@
+"""Sequential feature selection."""
+
+from collections.abc import Mapping
+from numbers import Integral, Real
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import check_consistent_length, get_tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from certlearn.errors import InputError
+from certlearn.learn.paths.scoring import named_scorings
+from certlearn.learn.paths.splits import Splits
+from certlearn.learn.paths.task import Task, taken
+from certlearn.learn.selection.grouping import free_and_fixed
+from certlearn.learn.selection.subsets import fold_piece, mean_scores, subset_scorer
+from certlearn.learn.selection.walk import Columns, Visit, best_visit, walk
+
+
+class SequentialSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    """SequentialFeatureSelector's arguments and results, and these beside:
+
+    n_features_to_select: may also be 0, all, "best", or (least, most) for the best size between.
+    floating: after each step, step back while that finds a better subset of that size.
+    fixed_features: columns, by position or name, that are always in.
+    feature_groups: lists of columns that move together and count as one; or "dummies" to find them.
+    outer_cv: repeat the whole search inside these folds, to score it on rows that it never saw.
+
+    Fitted: `support_`, `n_features_to_select_`, and `path_`, the best subset of each size. With
+    `outer_cv` also `score_`, and `path_scores_` for `path_`: the only scores that are not flattered
+    by the search. They are estimates.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        n_features_to_select: Any = "auto",
+        tol: float | None = None,
+        direction: Literal["forward", "backward"] = "forward",
+        scoring: Any = None,
+        cv: Any = 5,
+        n_jobs: int | None = None,
+        floating: bool = False,
+        fixed_features: Any = None,
+        feature_groups: Any = None,
+        outer_cv: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.n_features_to_select = n_features_to_select
+        self.tol = tol
+        self.direction = direction
+        self.scoring = scoring
+        self.cv = cv
+        self.n_jobs = n_jobs
+        self.floating = floating
+        self.fixed_features = fixed_features
+        self.feature_groups = feature_groups
+        self.outer_cv = outer_cv
+
+    def __sklearn_tags__(self) -> Any:
+        tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
+        tags.input_tags.allow_nan = inner.input_tags.allow_nan or hasattr(self.estimator, "steps")
+        tags.input_tags.sparse = inner.input_tags.sparse
+        tags.target_tags.required = inner.target_tags.required
+        return tags
+
+    def fit(self, X: Any, y: Any = None, *, groups: Any = None, **params: Any) -> Self:
+        """`groups` goes to the splitters, and `params` to the estimator's `fit`."""
+        self._check_options()
+        tags = get_tags(self)
+        finite = "allow-nan" if tags.input_tags.allow_nan else True
+        if y is None:
+            X = validate_data(self, X, y, accept_sparse="csr", ensure_all_finite=finite)
+        else:
+            X, y = validate_data(
+                self, X, y, accept_sparse="csr", ensure_all_finite=finite, multi_output=True
+            )
+        if groups is not None:
+            check_consistent_length(X, groups := np.asarray(groups))
+        names = getattr(self, "feature_names_in_", ())
+        free, fixed = free_and_fixed(X, names, self.feature_groups, self.fixed_features)
+        self.path_, self.chosen_ = self._search(X, y, groups, params, free, fixed)
+        self.support_ = np.zeros(X.shape[1], bool)
+        self.support_[list(self.chosen_.columns)] = True
+        self.n_features_to_select_ = len(self.chosen_.columns)
+        if self.outer_cv is not None:
+            self._score_unseen(X, y, groups, params, free, fixed)
+        return self
+
+    def plot(self, ax: Any = None) -> Any:
+        """The score at each size: the search's own and, with `outer_cv`, on unseen rows."""
+        from certlearn.report.searches import selection_path
+
+        check_is_fitted(self)
+        sizes, scores = zip(*((v.size, v.search_score) for v in self.path_), strict=True)
+        unseen = None if self.outer_cv is None else self.path_scores_
+        return selection_path(sizes, scores, unseen, self.chosen_.size, "Score", ax)
+
+    def _get_support_mask(self) -> NDArray[np.bool_]:
+        check_is_fitted(self)
+        return self.support_
+
+    def _search(
+        self,
+        X: Any,
+        y: Any,
+        groups: Any,
+        params: Mapping[str, Any],
+        free: list[Columns],
+        fixed: list[Columns],
+    ) -> tuple[list[Visit], Visit]:
+        least, most = self._sizes(len(fixed), len(fixed) + len(free))
+        task = Task.of(self.estimator, y, self.scoring, params, raises=True)
+        splits = Splits.of(self.cv, X, y, groups, is_classifier(self.estimator))
+        forward, by_gain = self.direction == "forward", self.n_features_to_select == "auto"
+        path = walk(
+            subset_scorer(self.estimator, X, task, splits, self.n_jobs),
+            free,
+            fixed,
+            forward=forward,
+            last_size=most if forward else least,
+            floating=self.floating,
+            least_gain=self.tol if by_gain else None,
+        )
+        if by_gain:
+            return path, path[-1]
+        return path, best_visit([visit for visit in path if least <= visit.size <= most])
+
+    def _score_unseen(
+        self,
+        X: Any,
+        y: Any,
+        groups: Any,
+        params: Mapping[str, Any],
+        free: list[Columns],
+        fixed: list[Columns],
+    ) -> None:
+        if not (self.cv is None or isinstance(self.cv, Integral) or hasattr(self.cv, "split")):
+            raise InputError(
+                "With outer_cv, cv must be a number or a splitter, not a list of folds."
+            )
+        task = Task.of(self.estimator, y, self.scoring, params, raises=True)
+        outer = Splits.of(self.outer_cv, X, y, groups, is_classifier(self.estimator))
+        pieces = []
+        for fold in range(len(outer)):
+            rows, split = outer.training(fold), outer.take([fold])
+            parts = taken(X, rows), taken(y, rows), taken(groups, rows), task.params_at(rows)
+            path, chosen = self._search(*parts, free, fixed)
+            # A search that stopped sooner stands for the sizes that it did not reach.
+            by_size = {visit.size: visit for visit in path}
+            visits = [*(by_size.get(visit.size, path[-1]) for visit in self.path_), chosen]
+            pieces += [
+                fold_piece(self.estimator, X, task, visit.columns, number, fold, split)
+                for number, visit in enumerate(visits)
+            ]
+        scores = mean_scores(pieces, len(self.path_) + 1, task, outer)
+        self.path_scores_, self.score_ = scores[:-1], float(scores[-1])
+
+    def _sizes(self, n_fixed: int, n_all: int) -> tuple[int, int]:
+        wish = self.n_features_to_select
+        if wish == "best" or (wish == "auto" and self.tol is not None):
+            return n_fixed, n_all
+        if wish == "auto":
+            wish = max(n_all // 2, n_fixed, 1)
+        elif isinstance(wish, float) and 0 < wish <= 1:
+            wish = max(int(n_all * wish), n_fixed)
+        ends = wish if isinstance(wish, tuple | list) and len(wish) == 2 else (wish, wish)
+        if (
+            all(isinstance(end, Integral) for end in ends)
+            and n_fixed <= ends[0] <= ends[1] <= n_all
+        ):
+            return int(ends[0]), int(ends[1])
+        raise InputError(
+            f"n_features_to_select must be 'auto', 'best', a share, a number from {n_fixed} to "
+            f"{n_all} (X has {self.n_features_in_} feature(s)), or two such numbers, not {wish!r}."
+        )
+
+    def _check_options(self) -> None:
+        if self.direction not in ("forward", "backward"):
+            raise InputError(f"direction must be 'forward' or 'backward', not {self.direction!r}.")
+        if self.tol is not None and (
+            not isinstance(self.tol, Real) or (self.tol < 0 and self.direction == "forward")
+        ):
+            raise InputError(
+                f"tol must be a number, and not negative in a forward search, not {self.tol!r}."
+            )
+        if list(named_scorings(self.scoring)) != ["score"]:
+            raise InputError(f"scoring must be a single metric, not {self.scoring!r}.")
