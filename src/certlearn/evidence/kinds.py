@@ -5,6 +5,7 @@ from certlearn.evidence.curves import Curve
 from certlearn.evidence.measures import Complement, Measure
 from certlearn.evidence.metrics import Metric
 from certlearn.evidence.pairs import Pairs
+from certlearn.evidence.posterior import PosteriorMisses
 from certlearn.evidence.ranks import Ranks
 from certlearn.evidence.ratios import Ratios
 from certlearn.evidence.tallies import Record, Successes, Unit
@@ -15,6 +16,7 @@ AnyTally = (
     Confusion
     | Curve
     | Pairs
+    | PosteriorMisses
     | Ranks
     | Ratios
     | Successes

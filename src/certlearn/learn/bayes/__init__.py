@@ -1,0 +1,1 @@
+"""Maximum likelihood, MAP and Bayesian prediction, under one interface."""

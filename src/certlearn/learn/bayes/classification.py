@@ -1,0 +1,137 @@
+"""Logistic regression with a Laplace posterior."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal, Self
+
+import numpy as np
+from scipy.special import expit, ndtr, ndtri, softmax
+from scipy.stats import qmc
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state, gen_batches
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from certlearn.certificate import Request
+from certlearn.errors import InputError
+from certlearn.learn.bayes.inference import Estimate, check_options, tails
+from certlearn.learn.bayes.laplace import laplace
+from certlearn.learn.bayes.pac_bayes import certify_linear
+from certlearn.models.arrays import Floats
+
+# The trapezoid rule converges geometrically for these smooth integrands.
+_NORMAL_NODES, _LOGISTIC_NODES = np.linspace(-8, 8, 33), np.linspace(-24, 24, 97)
+_DRAWS, _BATCH = 1024, 256
+
+
+class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A standardised column's slope is N(0, prior_scale²), and the intercept's prior is flat.
+
+    "evidence" takes the scale that makes the labels likeliest. "mle" and "map" predict with one set
+    of coefficients; "bayes" averages the probabilities over the posterior.
+
+    With two classes and `certify`, `certificate_` bounds the error of `predict` on new rows, from
+    the training rows; otherwise it is None. `confidence` and `require` are as for `certify`, and
+    `random_state` draws the pilot rows. Also fitted: `coef_`, `intercept_`, `prior_scale_`,
+    `log_evidence_`, `posterior_`.
+    """
+
+    def __init__(
+        self,
+        estimate: Estimate = "bayes",
+        *,
+        prior_scale: float | Literal["evidence"] = "evidence",
+        certify: bool = True,
+        confidence: float = 0.95,
+        require: str | Iterable[str] | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.estimate = estimate
+        self.prior_scale = prior_scale
+        self.certify = certify
+        self.confidence = confidence
+        self.require = require
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        check_options(self.estimate, self.prior_scale)
+        request = Request.of("error", require=self.require, confidence=self.confidence)
+        X, y = validate_data(self, X, y, dtype=float)
+        check_classification_targets(y)
+        classes, codes = np.unique(y, return_inverse=True)
+        if len(classes) < 2:
+            raise InputError("y holds only one class, and it takes two to learn anything.")
+        certifies = self.certify and len(classes) == 2
+        if self.require and not certifies:
+            raise InputError("require needs the certificate, which takes certify and two classes.")
+        scale = np.inf if self.estimate == "mle" else self.prior_scale
+        found = laplace(X, codes, len(classes), scale)
+        self.classes_, self.posterior_ = classes, found.posterior
+        self.prior_scale_, self.log_evidence_ = found.prior_scale, found.log_evidence
+        self.intercept_, self.coef_ = found.posterior.mean[:, 0], found.posterior.mean[:, 1:]
+        self.certificate_ = None
+        if certifies:
+            seed = check_random_state(self.random_state).randint(2**31)
+            logits = self._logits(X)[:, 0]
+            self.certificate_ = certify_linear(X, codes, self.coef_[0], logits, request, seed)
+        return self
+
+    def predict(self, X: Any) -> Any:
+        """For two classes, the posterior's average falls on the same side as its centre."""
+        check_is_fitted(self)
+        if len(self.classes_) > 2:
+            return self.classes_[self.predict_proba(X).argmax(axis=1)]
+        return self.classes_[(self._logits(self._checked(X))[:, 0] > 0).astype(int)]
+
+    def predict_proba(self, X: Any) -> Floats:
+        X = self._checked(X)
+        if len(self.classes_) > 2:
+            if self.estimate != "bayes":
+                return np.asarray(softmax(self._logits(X), axis=1))
+            return np.vstack([shares.mean(axis=1) for shares in self._drawn_shares(X)])
+        if self.estimate != "bayes":
+            return np.asarray(expit(self._logits(X) * [-1, 1]))
+        means, variances = self.posterior_.scores(X)
+        second = _mean_share(means, np.sqrt(variances[:, 0]))
+        return np.column_stack([1 - second, second])
+
+    def predict_interval(self, X: Any, confidence: float = 0.95) -> Floats:
+        """For the second class's probability: (row, 2). With more classes: (row, class, 2).
+
+        It supposes that the model is right, and is an estimate.
+        """
+        X = self._checked(X)
+        if len(self.classes_) > 2:
+            ends = [np.quantile(s, tails(confidence), axis=1) for s in self._drawn_shares(X)]
+            return np.moveaxis(np.concatenate(ends, axis=1), 0, 2)
+        means, variances = self.posterior_.scores(X)
+        return np.asarray(
+            expit(means + np.sqrt(variances[:, 0]) * self.posterior_.quantiles(confidence))
+        )
+
+    def _checked(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return np.asarray(validate_data(self, X, dtype=float, reset=False))
+
+    def _logits(self, X: Floats) -> Floats:
+        return self.posterior_.basis.design(X) @ self.posterior_.centre.T
+
+    def _drawn_shares(self, X: Floats) -> Iterator[Floats]:
+        """(row, draw, class), in batches. Every row gets the same quasi-random draws."""
+        draws = ndtri(qmc.Sobol(len(self.classes_), seed=0).random(_DRAWS))
+        for rows in gen_batches(len(X), _BATCH):
+            means, covariances = self.posterior_.scores(X[rows])
+            sizes, axes = np.linalg.eigh(covariances)
+            roots = (axes * np.sqrt(sizes.clip(0))[:, None]) @ axes.mT
+            yield softmax(means[:, None] + draws @ roots, axis=2)
+
+
+def _mean_share(means: Floats, deviations: Floats) -> Floats:
+    """P(normal > logistic), integrated over whichever of the two is narrower."""
+    normal = np.exp(-(_NORMAL_NODES**2) / 2)
+    logistic = expit(_LOGISTIC_NODES) * expit(-_LOGISTIC_NODES)
+    shares = expit(means + deviations * _NORMAL_NODES) @ (normal / normal.sum())
+    wide = deviations[:, 0] > 1.5
+    shares[wide] = ndtr((means[wide] - _LOGISTIC_NODES) / deviations[wide]) @ (
+        logistic / logistic.sum()
+    )
+    return np.asarray(shares.clip(0, 1))

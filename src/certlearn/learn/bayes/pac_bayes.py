@@ -1,0 +1,87 @@
+"""Certify a linear classifier on its own training rows.
+
+A random pilot of the rows fixes a few Gaussian priors, and is not counted. The posterior has the
+priors' covariance, and any positive multiple of the classifier as its centre.
+"""
+
+import numpy as np
+from scipy.special import ndtr
+
+from certlearn.certificate import Certificate, Request, issue
+from certlearn.evidence import Evidence, Unit
+from certlearn.evidence.posterior import CentreError, PosteriorMisses
+from certlearn.learn.bayes.laplace import laplace
+from certlearn.learn.copies import counted_rows
+from certlearn.learn.evaluation import CANDIDATE
+from certlearn.learn.sample import copies_note
+from certlearn.learn.wishes import planning_delta
+from certlearn.models.arrays import Floats
+from certlearn.tables import Numbers, Texts
+from certlearn.tables.columns import Rows
+
+_PILOT_SHARE = 0.4
+# δ is divided over every pair of these: a prior's centre, in pilot estimates, and a margin.
+_PRIOR_LENGTHS = (0.0, 0.5, 1.0, 2.0, 4.0, 8.0)
+_MARGINS = (0.0, 1.0, 1.75, 2.5)
+# The posterior's length is free. These are tried, as multiples of that nearest to the prior.
+_STRETCHES = (0.7, 0.85, 1.0, 1.15, 1.4, 2.0)
+
+
+def certify_linear(
+    X: Floats, codes: Rows, slopes: Floats, logits: Floats, request: Request, seed: int
+) -> Certificate:
+    """The classifier predicts class 1 where its logit, X·slopes plus a constant, is positive."""
+    target = Texts(codes.astype(np.int32), ("0", "1"))
+    distinct = counted_rows([Numbers(column) for column in X.T], target)
+    order = np.random.RandomState(seed).permutation(distinct)
+    pilot, counted = np.split(order, [max(int(_PILOT_SHARE * len(order)), 1)])
+    # With one class, the pilot's intercept would be infinite: each of its rows then counts as both.
+    rows, labels = pilot, codes[pilot]
+    if np.ptp(labels) == 0:
+        rows, labels = np.r_[pilot, pilot], np.r_[labels, 1 - labels]
+    prior = laplace(X[rows], labels, 2, "evidence").posterior
+    basis = prior.basis
+
+    # A column that is constant in the pilot has no unit there, so it gets one that is fixed.
+    units = np.where(basis.units > 0, basis.units, 1.0)
+    axes, centred = basis.axes / units[:, None], (X[counted] - basis.centre) * units
+    along, weights = centred @ axes, slopes / units
+    off = weights - axes @ (axes.T @ weights)
+    intercept = logits[pilot[0]] - (X[pilot[0]] - basis.centre) @ slopes
+    own, theirs = np.r_[intercept, axes.T @ weights], prior.centre[0]
+
+    design = np.column_stack([np.ones(len(counted)), along])
+    off_axes = np.square(centred - along @ axes.T).sum(axis=1)
+    deviations = np.sqrt(
+        np.vecdot(design @ prior.spread, design) + prior.unseen_variance * off_axes
+    )
+    margins = (2 * codes[counted] - 1) * logits[counted] / deviations
+    errors = int(np.sum((logits[counted] > 0) != codes[counted]))
+    root = np.linalg.cholesky(prior.spread)
+    own, theirs = np.linalg.solve(root, np.column_stack([own, theirs])).T
+    own = np.r_[own, off / np.sqrt(prior.unseen_variance)]
+    theirs = np.r_[theirs, np.zeros(len(off))]
+
+    tallies, size = [], max(float(own @ own), 1e-300)
+    for length in _PRIOR_LENGTHS:
+        # Around a prior at zero, the lengths to try are those that cost about √n nats.
+        nearest = max(length * float(own @ theirs) / size, np.sqrt(2 * len(counted) ** 0.5 / size))
+        for multiple in nearest * np.array(_STRETCHES):
+            divergence = float(np.square(multiple * own - length * theirs).sum() / 2)
+            tallies += [
+                PosteriorMisses(
+                    errors,
+                    len(counted),
+                    float(ndtr(margin - multiple * margins).mean()),
+                    margin,
+                    min(divergence * (1 + 1e-9), 1e15),
+                    len(_PRIOR_LENGTHS) * len(_MARGINS),
+                    len(pilot),
+                )
+                for margin in _MARGINS
+            ]
+    delta = planning_delta(request)
+    best = min(tallies, key=lambda tally: CentreError(tally).bound("upper", delta))
+    unit: Unit = "rows" if len(distinct) == len(X) else "distinct rows"
+    notes = [] if unit == "rows" else [copies_note(len(X) - len(distinct))]
+    return issue([Evidence(CANDIDATE, "error", unit, best)], request, notes=notes)

@@ -1,0 +1,84 @@
+"""Linear regression with its exact posterior."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+from scipy.special import gammaln
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from certlearn.errors import InputError
+from certlearn.learn.bayes.inference import Basis, Estimate, Posterior, best_scale, check_options
+from certlearn.models.arrays import Floats
+
+_SCALES = np.logspace(-4, 8, 37)
+
+
+class BayesianLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Normal noise of unknown size σ, with p(σ²) ∝ 1/σ², and a flat prior on the intercept.
+
+    A standardised column's slope is N(0, (prior_scale·σ)²). "evidence" takes the scale that makes
+    the targets likeliest. "mle" is least squares; "map" and "bayes" predict alike, and differ in
+    that only the intervals of "bayes" allow for doubt about the coefficients.
+
+    Fitted: `coef_`, `intercept_`, `noise_scale_`, `prior_scale_`, `log_evidence_`, `posterior_`.
+    """
+
+    def __init__(
+        self, estimate: Estimate = "bayes", *, prior_scale: float | Literal["evidence"] = "evidence"
+    ) -> None:
+        self.estimate = estimate
+        self.prior_scale = prior_scale
+
+    def fit(self, X: Any, y: Any) -> Self:
+        check_options(self.estimate, self.prior_scale)
+        X, y = validate_data(self, X, y, dtype=float, y_numeric=True, ensure_min_samples=2)
+        basis, y = Basis.of(X), y.astype(float)
+        design, n = basis.design(X), len(y)
+        # The design's columns are orthogonal, so each coefficient is a problem of its own.
+        sizes = np.square(design).sum(axis=0)
+        least_squares = np.r_[y.mean(), (y - y.mean()) @ design[:, 1:] / sizes[1:]]
+        unexplained = np.square(y - design @ least_squares).sum()
+
+        def squares(scale: float) -> float:
+            shrunk = least_squares[1:] ** 2 @ (sizes[1:] / (1 + scale**2 * sizes[1:]))
+            return max(float(unexplained + shrunk), 1e-300)
+
+        def log_evidence(scale: float) -> float:
+            volume = np.log(n) + np.log1p(scale**2 * sizes[1:]).sum()
+            return float(
+                gammaln((n - 1) / 2) - (volume + (n - 1) * np.log(np.pi * squares(scale))) / 2
+            )
+
+        if self.estimate == "mle":
+            scale, dof, total, self.log_evidence_ = np.inf, n - len(sizes), unexplained, np.nan
+            if dof < 1:
+                raise InputError(
+                    f"These {n} samples can be fitted exactly, so no maximum-likelihood estimate "
+                    "of the noise exists. Use estimate='map' or 'bayes'."
+                )
+        else:
+            given = self.prior_scale
+            scale = best_scale(log_evidence, _SCALES) if isinstance(given, str) else given
+            dof, total, self.log_evidence_ = n - 1, squares(scale), log_evidence(scale)
+        precisions, variance = sizes + np.r_[0, np.full(len(sizes) - 1, scale**-2.0)], total / dof
+        unseen = 0.0 if self.estimate == "mle" else variance * scale**2
+        centre = least_squares * sizes / precisions
+        self.posterior_ = Posterior(
+            basis, centre[None], np.diag(variance / precisions), unseen, dof
+        )
+        self.prior_scale_, self.noise_scale_ = float(scale), float(np.sqrt(variance))
+        self.intercept_, self.coef_ = float(self.posterior_.mean[0, 0]), self.posterior_.mean[0, 1:]
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=float, reset=False)
+        return self.posterior_.basis.design(X) @ self.posterior_.centre[0]  # type: ignore[no-any-return]
+
+    def predict_interval(self, X: Any, confidence: float = 0.95) -> Floats:
+        """For a new row's target, if the model is right. It is an estimate, not a certificate."""
+        check_is_fitted(self)
+        means, doubts = self.posterior_.scores(validate_data(self, X, dtype=float, reset=False))
+        scales = np.sqrt(self.noise_scale_**2 + doubts[:, 0] * (self.estimate != "map"))
+        return means + scales * self.posterior_.quantiles(confidence)
