@@ -2,8 +2,16 @@
 from .certificate import Certificate as Certificate
 from .certificate import Claim as Claim
 from .errors import InputError as InputError
+from .learn.bayes.classification import BayesianLogisticRegression as BayesianLogisticRegression
+from .learn.bayes.rate import BernoulliRate as BernoulliRate
+from .learn.bayes.regression import BayesianLinearRegression as BayesianLinearRegression
 from .learn.estimators import CertifiedClassifier as CertifiedClassifier
 from .learn.estimators import CertifiedRegressor as CertifiedRegressor
+from .learn.paths.search import PathSearchCV as PathSearchCV
+from .learn.selection.filters import MRMRSelector as MRMRSelector
+from .learn.selection.filters import TopKSelector as TopKSelector
+from .learn.selection.information import mutual_information as mutual_information
+from .learn.selection.sequential import SequentialSelector as SequentialSelector
 from .learn.theory.estimators import ERMClassifier as ERMClassifier
 from .learn.theory.estimators import SRMClassifier as SRMClassifier
 from .models.run import Predictions as Predictions
