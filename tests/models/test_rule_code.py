@@ -57,3 +57,17 @@ def test_unlisted_thresholds_stay_within_their_share():
     total = sum(math.exp(-menu.unlisted_nats(step / 1000)) for step in range(-4000, 14_000))
     assert 0.03 < total <= 0.05 * (1 - 2**-5)
     assert menu.unlisted_nats(1.5) < menu.unlisted_nats(1.55) < menu.unlisted_nats(14) == math.inf
+
+
+def test_the_code_is_the_one_that_stored_certificates_rest_on():
+    a, b = Answer("a", (1, 0)), Answer("b", (0, 1))
+    menus = {"x": Menu(0, 0.5, False, (1.0, 2.0, 3.0), (0.5, 0.3, 0.2), extent=(0, 4))}
+    last = Question(column="x", at_most=3.25, yes=b, no=a)
+    tree = Question(
+        column="x", at_most=1.0, yes=a, no=Question(column="x", at_most=2.0, yes=a, no=last)
+    )
+    shape, labels = 0.9 * 0.5**6, 0.5**3
+    columns = 4 / 8 * 5 / 9 * 6 / 10
+    thresholds = (0.95 * 0.5) * (0.95 * 0.3 / 0.5) * (0.05 / 4 / 8 / 101)
+    expected = -math.log(shape * labels * columns * thresholds)
+    assert Rules(("a", "b"), tree, menus).nats() == pytest.approx(expected, abs=2e-6)

@@ -22,11 +22,11 @@ def loans(n, seed=0, noise=0.05):
     frame = pd.DataFrame(
         {
             "income": np.where(random.random(n) < 0.1, np.nan, 100 * random.random(n)),
-            "<b>job": random.choice(list("abcdef"), n),
+            "<b>job": random.choice(list("aBcdEf"), n),
             "noise": random.random(n),
         }
     )
-    late = ~(frame.income > 50) & ~frame["<b>job"].isin(["a", "e"])
+    late = ~(frame.income > 50) & ~frame["<b>job"].isin(["a", "E"])
     return frame.assign(paid=np.where(late ^ (random.random(n) < noise), "late", "on time"))
 
 
@@ -44,7 +44,7 @@ def folder(tmp_path_factory):
 def test_the_true_rules_are_found_and_shown_in_the_users_words(folder):
     printed, page = ((folder / name).read_text("utf-8") for name in ("printed", "run/report.html"))
     assert "3 rules predict 'paid'" in printed
-    assert "<b>job is 'a' or 'e' → on time" in printed.replace("'e' or 'a'", "'a' or 'e'")
+    assert "<b>job is 'a' or 'E' → on time" in printed.replace("'E' or 'a'", "'a' or 'E'")
     assert "income ≤ 50, or missing" in printed
     assert "&lt;b&gt;job is" in page
     assert "<b>job" not in page
@@ -161,3 +161,12 @@ def test_any_mixed_table_gives_rules_that_verify(seed, n, classes):
 def test_what_rules_cannot_do_is_refused(options, message):
     with pytest.raises(InputError, match=message):
         fit(loans(200), **{"target": "paid", "model": "rules"} | options)
+
+
+def test_dates_are_shown_as_dates(tmp_path):
+    when = pd.to_datetime(np.random.default_rng(0).integers(16e8, 17e8, 2000), unit="s")
+    frame = pd.DataFrame({"when": when, "y": (when > "2022-03-01") & (when.hour < 12)})
+    fit(frame, "y", tmp_path, model="rules")
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "when ≤ 2022-0" in page
+    assert "when (hour) ≤ 12" in page

@@ -7,7 +7,7 @@ from typing import Annotated
 import msgspec
 
 from certlearn.bounds.uniform import Capacity
-from certlearn.evidence.measures import Measure, Parameters
+from certlearn.evidence.measures import Measure, Parameters, Rate
 from certlearn.evidence.metrics import Metric, Side
 from certlearn.evidence.tallies import (
     FIXED_BEFOREHAND,
@@ -100,11 +100,9 @@ class Occam(Measure):
         return limit(self.tally.errors, self.n, delta)
 
     def labels_to_prove(self, side: Side, limit: float, delta: float) -> int | None:
-        """The margin pays for the class rather than for δ, so it alone has to shrink."""
-        if (gap := self.room(side, limit)) is None:
-            return None
-        margin = self.bound(side, delta) - (self.estimate(side) or 0)
-        return max(math.ceil(self.n * (margin / gap) ** 2), self.n + 1)
+        """Fresh labels test the finished model, so they need not pay for its choice."""
+        counts = self.tally.errors, self.n
+        return Rate(counts, counts, self.n).labels_to_prove(side, limit, delta)
 
 
 class TailInversion(Occam):
@@ -124,3 +122,10 @@ class Excess(Occam):
         if side == "lower":
             return 0.0
         return tally.capacity.excess(tally.errors, tally.fewest or 0, tally.n, delta)
+
+    def labels_to_prove(self, side: Side, limit: float, delta: float) -> int | None:
+        """The rows to learn from again: the margin shrinks as one over their square root."""
+        if (gap := self.room(side, limit)) is None:
+            return None
+        margin = self.bound(side, delta) - (self.estimate(side) or 0)
+        return max(math.ceil(self.n * (margin / gap) ** 2), self.n + 1)

@@ -40,8 +40,8 @@ def rows_to_learn(
 
     At that many rows, every hypothesis in the class has a true error at most ε above its training
     error. With `excess`, an exact minimiser's true error is at most ε above the best in the class.
-    The bounds are those of `ERMClassifier`, which also pays a few nats to read the list of labels
-    from the rows, and so needs a few per cent more.
+    The bounds are those of `ERMClassifier`, which pays about four nats on top, to read the labels
+    from the rows and to make two claims: little for trees, but a third more rows for a ray.
 
     features: the number of real columns, with two classes; or a `Space`.
     error: the training error that you expect. By default the worst is taken, on a grid of 1/40.

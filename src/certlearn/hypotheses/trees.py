@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from certlearn.bounds.arguments import Floats
 from certlearn.bounds.inversion import whole
 from certlearn.errors import InputError
-from certlearn.hypotheses.base import MOST_SHATTERED, HypothesisClass
+from certlearn.hypotheses.base import HypothesisClass
 from certlearn.hypotheses.cuts import Leaf, Tree, best_cut, joined, majority, orders_of, stump
 from certlearn.hypotheses.depth_two import best_of_depth_two, widen_leads
 from certlearn.hypotheses.examples import Examples, Fit, Mask, Space
@@ -18,8 +18,8 @@ from certlearn.hypotheses.tree_counts import MOST_SUMMED, tree_count
 MOST_DEPTH, MOST_LEAVES = 16, 2**16
 # The greedy learner recurses no deeper.
 _MOST_GROWN = 100
-# Any tree is minimised exactly on at most MOST_SHATTERED rows of at most this many cells.
-_MOST_EXACT_CELLS = 64
+# Trees of any size are minimised exactly on tables within one of these rows and columns.
+_TINY = (10, 100), (16, 4)
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Trees(HypothesisClass):
 
     def minimise(self, examples: Examples) -> Fit:
         depth, leaves = self._limits()
-        is_tiny = len(examples.X) <= MOST_SHATTERED and examples.X.size <= _MOST_EXACT_CELLS
+        is_tiny = any(len(examples.X) <= n and examples.X.shape[1] <= p for n, p in _TINY)
         learner = _exhaustive if is_tiny and depth > 2 else _grown
         return examples.fit(
             learner(examples, min(depth, _MOST_GROWN), leaves), exact=is_tiny or depth <= 2

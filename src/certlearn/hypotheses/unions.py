@@ -62,8 +62,7 @@ class Union(HypothesisClass):
 
     @property
     def takes_categories(self) -> bool:  # type: ignore[override]
-        members = islice(self, 1) if callable(self.classes) else self
-        return all(member.takes_categories for member, _ in members)
+        return all(member.takes_categories for member in self._listed())
 
     def count(self, n: int, space: Space) -> int:
         if callable(self.classes):

@@ -21,7 +21,7 @@ def branches(rules: Rules, question: Question) -> list[tuple[str, Node]]:
     if menu.levels and question.among:
         *others, last = map(repr, question.among)
         listed = f"{', '.join(others)} or {last}" if others else last
-        yes, no = f"{name} is {listed}", f"{name} is anything else"
+        yes, no = f"{name} is {listed}", f"{name} is {'anything else' if others else 'not ' + last}"
     elif question.at_most is not None:
         threshold = _threshold(question.at_most, menu)
         yes, no = f"{name} ≤ {threshold}", f"{name} > {threshold}"

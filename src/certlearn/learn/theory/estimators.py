@@ -74,7 +74,7 @@ class _Minimiser(ClassifierMixin, TableEstimator):  # type: ignore[misc]
         sample = draw_sample(table, roles, self._seed(), learning=False)
         if len(classes) < 2:
             raise InputError(f"y has one class only, {target.levels[0]!r}: nothing to tell apart.")
-        return Lesson.of(sample, classes, codes, hypotheses)
+        return Lesson.of(sample, classes, codes)
 
     def _request(self, *metrics: str) -> Request:
         return Request.of(metrics, require=self.require, confidence=self.confidence)
@@ -101,7 +101,9 @@ class _Minimiser(ClassifierMixin, TableEstimator):  # type: ignore[misc]
         )
         self.classes_, self._encoding = rows.labels, lesson.columns
         self.hypothesis_, self.exact_ = fit.hypothesis, fit.exact
-        self.training_error_ = fit.errors / len(lesson.examples.codes)
+        self.training_error_ = float(
+            np.mean(fit.hypothesis(lesson.examples.X) != lesson.examples.y)
+        )
         self.categories_ = lesson.categories
         return self
 
@@ -121,12 +123,13 @@ class ERMClassifier(_Minimiser):
         hypotheses = Trees(depth=2) if self.hypotheses is None else self.hypotheses
         asked = self._request("error").requirements
         lesson = self._lesson(X, y, hypotheses)
+        capacity = lesson.capacity(hypotheses)
         fit = hypotheses.minimise(lesson.examples)
         if fit.exact:
             # Each copy that is not counted may take one error with it.
             copies = len(lesson.examples.codes) - len(lesson.counted.codes)
             fewest = max(fit.errors - copies, 0)
-            return self._conclude(lesson, fit, lesson.capacity(hypotheses), hypotheses, fewest)
+            return self._conclude(lesson, fit, capacity, hypotheses, fewest)
         if any(requirement.metric == "excess_error" for requirement in asked):
             raise InputError(
                 f"excess_error needs an exact minimiser; {hypotheses!r} had none here."

@@ -32,7 +32,7 @@ class Lesson:
     counted: Examples
 
     @classmethod
-    def of(cls, sample: Sample, labels: Labels, codes: Rows, hypotheses: HypothesisClass) -> Self:
+    def of(cls, sample: Sample, labels: Labels, codes: Rows) -> Self:
         # Every category keeps a code of its own: pooling the rare ones would be learning too.
         columns = tuple(
             CategoryColumn(name, tuple(sorted(set(map(label_key, column.levels)))))
@@ -41,9 +41,6 @@ class Lesson:
             for name in sample.features
         )
         categorical = np.array([isinstance(column, CategoryColumn) for column in columns])
-        if categorical.any() and not hypotheses.takes_categories:
-            name = columns[categorical.argmax()].name
-            raise InputError(f"{hypotheses!r} takes numbers, and {name!r} holds text. Use Trees.")
         examples = Examples(matrix(columns, sample.table), codes, labels, categorical)
         return cls(sample, columns, examples, examples.take(sample.rows))
 
@@ -58,6 +55,9 @@ class Lesson:
         a prior pays for how many those rows are and where they stand, as in sample compression.
         One more bit says whether missing values are counted.
         """
+        if self.categories and not hypotheses.takes_categories:
+            name = next(iter(self.categories))
+            raise InputError(f"{hypotheses!r} takes numbers, and {name!r} holds text. Use Trees.")
         n, space, nats = len(self.counted.codes), self.examples.space, -math.log(weight)
         if isinstance(hypotheses, Finite):
             return capacity_of(hypotheses, n, space, nats)

@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 
 from certlearn.hypotheses.examples import between
 from certlearn.learn.theory.questions import Questions
+from certlearn.learn.training import Training
 from certlearn.models.arrays import Floats
 from certlearn.models.encoding import CategoryColumn, DateColumn, EncodedColumn
 from certlearn.models.rules import Menu
+from certlearn.tables import label_key
 from certlearn.tables.columns import Rows
 
 # Thresholds halve the pilot rows this many times over; each finer one weighs less.
@@ -26,7 +28,8 @@ class Menus:
     by_name: dict[str, Menu]
 
     @classmethod
-    def of(cls, columns: Sequence[EncodedColumn], raw: Floats, classes: Rows) -> Self:
+    def of(cls, pilot: Training) -> Self:
+        columns, raw, classes = pilot.columns, pilot.raw, pilot.truth.astype(np.intp)
         # Every class weighs the same, so that a rare one gets thresholds near its own rows.
         balance = 1 / np.bincount(classes)[classes]
         menus = {}
@@ -34,7 +37,10 @@ class Menus:
             known = ~np.isnan(raw[:, feature])
             menu = Menu(feature, 1, gaps=not known.all())
             if isinstance(column, CategoryColumn):
-                menu = replace(menu, levels=column.levels)
+                typed = {
+                    label_key(level): level for level in column.cells(pilot.table).levels[::-1]
+                }
+                menu = replace(menu, levels=tuple(typed[key] for key in column.levels))
             elif known.any():
                 weights = _thresholds(raw[known, feature], balance[known])
                 weights |= {None: 0.5} if menu.gaps else {}

@@ -44,7 +44,7 @@ def rules_run(
     classes = places[target.codes[counted]]
 
     progress("Searching for the rules with the lowest bound")
-    menus = Menus.of(pilot.columns, pilot.raw, pilot.truth.astype(np.intp))
+    menus = Menus.of(pilot)
     raw = encode(pilot.columns, sample.table.take(counted))
     rules, path = best_rules(menus, raw, classes, labels, planning_delta(request))
 
