@@ -134,6 +134,14 @@ def test_an_infinite_search_ends_once_the_penalty_is_too_high():
     assert lines["Penalty"] == [step.bound - step.error for step in model.path_]
 
 
+def test_spellings_of_one_category_are_one():
+    kinds = np.random.default_rng(0).choice(["True", "true", "1.0", "no", "No "], 200)
+    frame = pd.DataFrame({"kind": kinds})
+    model = ERMClassifier(Stumps()).fit(frame, np.char.startswith(np.char.lower(kinds), "n"))
+    assert model.training_error_ == 0
+    assert model.hypothesis_.cut.value >= 0
+
+
 def test_bad_classes_are_refused():
     X, y = quadrant(50)
     for model in ERMClassifier("trees"), SRMClassifier(Stumps()), SRMClassifier([1, 2]):

@@ -6,7 +6,6 @@ Each takes k errors on n rows and `log_growth`, a function that bounds ln τ(m) 
 import math
 from bisect import bisect_left
 from collections.abc import Callable
-from fractions import Fraction
 
 import numpy as np
 
@@ -84,8 +83,9 @@ def hypergeometric_upper(
     unlikely = bisect_left(
         range(k + ghosts + 1), True, k + 1, key=lambda bad: _log_tail(k, n, bad, total) <= level
     )
-    bound = Fraction(max(1, unlikely - 1 - k), ghosts)
-    return float(bound) if float(bound) >= bound else math.nextafter(bound, 2)
+    errors = max(1, unlikely - 1 - k)
+    top, bottom = (bound := errors / ghosts).as_integer_ratio()
+    return bound if top * ghosts >= errors * bottom else math.nextafter(bound, 2)
 
 
 def best_ghosts(

@@ -9,6 +9,7 @@ import numpy as np
 
 from certlearn.bounds.uniform import Capacity
 from certlearn.errors import InputError
+from certlearn.evidence.labels import class_key
 from certlearn.hypotheses import Examples, Finite, HypothesisClass
 from certlearn.hypotheses.examples import Hypothesis, Labels
 from certlearn.hypotheses.guarantees import capacity_of
@@ -16,7 +17,7 @@ from certlearn.learn.encode import learn_column
 from certlearn.learn.sample import Sample
 from certlearn.models.arrays import Floats
 from certlearn.models.encoding import CategoryColumn, EncodedColumn
-from certlearn.tables import Table, Texts, label_key
+from certlearn.tables import Table, Texts
 from certlearn.tables.columns import Rows
 
 _UNSEEN = -1
@@ -35,7 +36,9 @@ class Lesson:
     def of(cls, sample: Sample, labels: Labels, codes: Rows) -> Self:
         # Every category keeps a code of its own: pooling the rare ones would be learning too.
         columns = tuple(
-            CategoryColumn(name, tuple(sorted(set(map(label_key, column.levels)))))
+            CategoryColumn(
+                name, tuple(sorted({class_key(level, False) for level in column.levels}))
+            )
             if isinstance(column := sample.table.columns[name], Texts)
             else learn_column(name, column)
             for name in sample.features

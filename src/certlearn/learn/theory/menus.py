@@ -15,7 +15,6 @@ from certlearn.learn.training import Training
 from certlearn.models.arrays import Floats
 from certlearn.models.encoding import CategoryColumn, DateColumn, EncodedColumn
 from certlearn.models.rules import Menu
-from certlearn.tables import label_key
 from certlearn.tables.columns import Rows
 
 # Thresholds halve the pilot rows this many times over; each finer one weighs less.
@@ -37,10 +36,11 @@ class Menus:
             known = ~np.isnan(raw[:, feature])
             menu = Menu(feature, 1, gaps=not known.all())
             if isinstance(column, CategoryColumn):
-                typed = {
-                    label_key(level): level for level in column.cells(pilot.table).levels[::-1]
-                }
-                menu = replace(menu, levels=tuple(typed[key] for key in column.levels))
+                # Each category as one of the pilot rows spells it.
+                cells = column.cells(pilot.table)
+                firsts = np.unique(raw[known, feature], return_index=True)[1]
+                typed = tuple(cells.levels[code] for code in cells.codes[known][firsts])
+                menu = replace(menu, levels=typed)
             elif known.any():
                 weights = _thresholds(raw[known, feature], balance[known])
                 weights |= {None: 0.5} if menu.gaps else {}
