@@ -39,12 +39,13 @@ class Counts:
             levels = [np.bincount(column) for column in codes.T.astype(np.intp)]
             return cls(*_joined(pairs), *_joined(levels))
         table, step = np.zeros(p * width, np.intp), max(_BLOCK // p, width)
-        offsets = np.arange(p) * width
+        offsets = np.arange(0, p * width, width, dtype=np.min_scalar_type(p * width))[:, None]
         for start in range(0, n, step):
-            cells = codes[start : start + step].astype(np.intp)
+            # Narrow integers, along the rows, keep these passes short.
+            cells = codes[start : start + step].T.astype(offsets.dtype, order="C")
             cells += offsets
-            cells += n_levels * classes[start : start + step, None]
-            table += np.bincount(cells.ravel("K"), minlength=len(table))
+            cells += (n_levels * classes[start : start + step]).astype(offsets.dtype)
+            table += np.bincount(cells.ravel(), minlength=len(table))
         by_level = table.reshape(p, n_classes, n_levels).sum(axis=1).ravel()
         return cls(table, np.arange(p).repeat(width), by_level, np.arange(p).repeat(n_levels))
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from certlearn.learn.paths.descent import Batched
 from certlearn.learn.paths.linear_models import class_weights, from_scores, logistic_tolerance
 from certlearn.learn.paths.logistic import Curvature, Logistic, indicators, inverted
 from certlearn.learn.paths.splits import Splits
@@ -16,6 +17,7 @@ from certlearn.tables.columns import Rows
 # A batch is solved over all its moves' columns, so more moves would multiply too many zeros.
 _NEW_COLUMNS = 48
 _MOST_CELLS = 2**21
+_ROWS_A_COEFFICIENT = 100
 
 
 class LogisticSubsets:
@@ -43,7 +45,7 @@ class LogisticSubsets:
             return self._scores(current[:, None], inside)
         size, adding = current[0].size, moves[0][0] not in columns
         scores, best = np.empty(len(moves)), -np.inf
-        most = min(_NEW_COLUMNS if adding else len(moves), _MOST_CELLS // size**2)
+        most = min(_NEW_COLUMNS, _MOST_CELLS // size**2) if adding else _MOST_CELLS // current.size
         for places, block in by_width(moves, most):
             if adding:
                 used = np.r_[inside, block.ravel() + 1]
@@ -52,7 +54,7 @@ class LogisticSubsets:
             else:
                 stays = (inside[:, None, None] != block + 1).all(axis=2).T
                 used, free = inside, np.nonzero(stays)[1].reshape(len(block), -1)
-            found = np.array([self._batch(f, used, free, own) for f, own in enumerate(current)])
+            found = self._batch(used, free, current)
             scores[places] = own_scores = self._scores(found, used)
             if own_scores[pick := own_scores.argmax()] > best:
                 best, order = own_scores[pick], free[pick][np.argsort(used[free[pick]])]
@@ -73,31 +75,32 @@ class LogisticSubsets:
         problem, weights = self._problem(fold, used)
         return problem.solve(problem.start(), weights, self.tolerance)
 
-    def _batch(self, fold: int, used: Rows, free: Rows, current: Floats) -> Floats:
-        """(move, score, used column): each move's solution, zero outside its `free` columns."""
-        problem, weights = self._problem(fold, used)
-        (k, known), d = current.shape, len(used)
-        start = np.zeros((k, d))
-        start[:, :known] = current
-        hessian = problem.hessian(start, weights)
-        cells = (d * np.arange(k)[:, None] + free[:, None]).reshape(len(free), -1)
-        inverses = inverted(hessian[cells[:, :, None], cells[:, None, :]])
-
-        def precondition(slopes: Floats, which: Rows) -> Floats:
-            own = slice(None) if len(which) == len(cells) else which
-            at = np.arange(len(which))[:, None], cells[own]
-            steps = np.zeros_like(slopes)
-            steps[at] = (inverses[own] @ slopes[at][:, :, None])[:, :, 0]
-            return steps
-
-        if d > known:
-            starts = np.tile(start, (len(free), 1, 1))
-        else:
-            # The minimum of the quadratic model, once the columns that leave are held at zero.
-            pulls = np.tile(hessian @ start.ravel(), (len(free), 1))
-            starts = precondition(pulls, np.arange(len(free))).reshape(-1, k, d)
-        curvature = Curvature(precondition, True, problem.doubt(start, weights)[1])
-        return problem.solve_batch(starts, weights[None], curvature, self.tolerance, free)
+    def _batch(self, used: Rows, free: Rows, currents: Floats) -> Floats:
+        """(fold, move, score, used column): the solutions, zero outside their `free` columns."""
+        (k, known), d = currents.shape[1:], len(used)
+        found, surprise = np.empty((len(currents), len(free), k, d)), np.zeros(1)
+        for fold, current in enumerate(currents):
+            problem, weights = self._problem(fold, used)
+            start = np.hstack([current, np.zeros((k, d - known))])
+            hessian, doubt = problem.hessian(start, weights), problem.doubt(start, weights)[1]
+            if d > known:
+                precondition, guesses = (
+                    _on_blocks(hessian, free, d),
+                    np.tile(start, (len(free), 1, 1)),
+                )
+            else:
+                # The minimum of the quadratic model, once the columns that leave are held at zero.
+                precondition = _off_blocks(hessian, free, d)
+                pulls = np.tile(hessian @ start.ravel(), (len(free), 1))
+                guesses = precondition(pulls, np.arange(len(free))).reshape(-1, k, d)
+            # A move does much the same in every fold. On few rows, that start could leak.
+            starts = guesses + surprise * (len(weights) > _ROWS_A_COEFFICIENT * k * free.shape[1])
+            curvature = Curvature(precondition, True, doubt)
+            found[fold] = problem.solve_batch(
+                starts, weights[None], curvature, self.tolerance, free
+            )
+            surprise = found[fold] - guesses
+        return found
 
     def _scores(self, coefficients: Floats, used: Rows) -> Floats:
         """From (fold, move, score, used column)."""
@@ -109,3 +112,40 @@ class LogisticSubsets:
         responses = from_scores(np.concatenate(logits, axis=2).mT, self.task)
         metric = self.task.metrics["score"]
         return metric.by_fold(responses, self.codes[splits.rows], splits.edges).mean(axis=1)  # type: ignore[no-any-return]
+
+
+def _on_blocks(hessian: Floats, free: Rows, d: int) -> Batched:
+    """For each move, solve with the Hessian's block on its free columns."""
+    cells = _cells(free, d, len(hessian))
+    inverses = inverted(hessian[cells[:, :, None], cells[:, None, :]])
+
+    def precondition(slopes: Floats, which: Rows) -> Floats:
+        at, steps = (np.arange(len(which))[:, None], cells[which]), np.zeros_like(slopes)
+        steps[at] = (inverses[which] @ slopes[at][:, :, None])[:, :, 0]
+        return steps
+
+    return precondition
+
+
+def _off_blocks(hessian: Floats, free: Rows, d: int) -> Batched:
+    """The same where nearly all columns are free: one inverse, corrected for those that are not."""
+    is_held = np.ones((len(free), d), bool)
+    np.put_along_axis(is_held, free, False, axis=1)
+    cells = _cells(np.nonzero(is_held)[1].reshape(len(free), -1), d, len(hessian))
+    inverse = inverted(hessian)
+    corrections = np.linalg.solve(inverse[cells[:, :, None], cells[:, None, :]], inverse[cells])
+
+    def precondition(slopes: Floats, which: Rows) -> Floats:
+        at, slopes = (np.arange(len(which))[:, None], cells[which]), slopes.copy()
+        slopes[at] = 0
+        steps: Floats = slopes @ inverse
+        steps -= (steps[at][:, None] @ corrections[which])[:, 0]
+        steps[at] = 0
+        return steps
+
+    return precondition
+
+
+def _cells(columns: Rows, d: int, size: int) -> Rows:
+    """The places of each move's columns among the flattened coefficients."""
+    return (np.arange(0, size, d)[:, None] + columns[:, None]).reshape(len(columns), -1)
