@@ -43,7 +43,8 @@ def selection_path(
     sizes: Sequence[int], searched: Any, unseen: Any, chosen: int, name: str, axes: Axes | None
 ) -> Axes:
     axes = axes or _new_axes()
-    axes.plot(sizes, searched, ".--", color=GREY, label="In the search (optimistic)")
+    if searched is not None:
+        axes.plot(sizes, searched, ".--", color=GREY, label="In the search (optimistic)")
     if unseen is not None:
         axes.plot(sizes, unseen, ".-", color=ACCENT, label="On rows that it never saw")
     axes.axvline(chosen, color=INK, linewidth=1, label="Chosen")

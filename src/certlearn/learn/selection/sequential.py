@@ -28,6 +28,7 @@ class SequentialSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # t
     fixed_features: columns, by position or name, that are always in.
     feature_groups: lists of columns that move together and count as one; or "dummies" to find them.
     outer_cv: repeat the whole search inside these folds, to score it on rows that it never saw.
+    outer_scoring: the metric for that, if not `scoring`.
 
     Fitted: `support_`, `n_features_to_select_`, and `path_`, the best subset of each size. With
     `outer_cv` also `score_`, and `path_scores_` for `path_`: the only scores that are not flattered
@@ -48,6 +49,7 @@ class SequentialSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # t
         fixed_features: Any = None,
         feature_groups: Any = None,
         outer_cv: Any = None,
+        outer_scoring: Any = None,
     ) -> None:
         self.estimator = estimator
         self.n_features_to_select = n_features_to_select
@@ -60,6 +62,7 @@ class SequentialSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # t
         self.fixed_features = fixed_features
         self.feature_groups = feature_groups
         self.outer_cv = outer_cv
+        self.outer_scoring = outer_scoring
 
     def __sklearn_tags__(self) -> Any:
         tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
@@ -98,7 +101,8 @@ class SequentialSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # t
         check_is_fitted(self)
         sizes, scores = zip(*((v.size, v.search_score) for v in self.path_), strict=True)
         unseen = None if self.outer_cv is None else self.path_scores_
-        return selection_path(sizes, scores, unseen, self.chosen_.size, "Score", ax)
+        searched = scores if self.outer_scoring is None or unseen is None else None
+        return selection_path(sizes, searched, unseen, self.chosen_.size, "Score", ax)
 
     def _get_support_mask(self) -> NDArray[np.bool_]:
         check_is_fitted(self)
@@ -143,7 +147,7 @@ class SequentialSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # t
             raise InputError(
                 "With outer_cv, cv must be a number or a splitter, not a list of folds."
             )
-        task = Task.of(self.estimator, y, self.scoring, params, raises=True)
+        task = Task.of(self.estimator, y, self.outer_scoring or self.scoring, params, raises=True)
         outer = Splits.of(self.outer_cv, X, y, groups, is_classifier(self.estimator))
         pieces = []
         for fold in range(len(outer)):
