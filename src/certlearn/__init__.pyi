@@ -28,6 +28,7 @@ from .workflows.folders import save as save
 from .workflows.job import Options as Options
 from .workflows.outputs import save_report as save_report
 from .workflows.predict import predict as predict
+from .workflows.select import select as select
 from .workflows.stored_models import certify_model as certify_model
 from .workflows.threshold import threshold as threshold
 from .workflows.threshold import threshold_table as threshold_table

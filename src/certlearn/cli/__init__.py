@@ -15,6 +15,7 @@ _COMMANDS = {
     "certify": "Bound a model's error from its predictions, or on new rows.",
     "compare": "Bound the differences between models, and rank them.",
     "threshold": "Choose a threshold with certified precision, recall or error.",
+    "select": "Rank the columns, and certify a model on those that help.",
     "verify": "Check a certificate, and the table behind it.",
 }
 _BAD_INPUT, _INTERRUPTED = 2, 130

@@ -49,6 +49,7 @@ from certlearn.cli.output import conclude, progress_line
     show_default=True,
     help="The family of models to choose from. Rules are readable, and hold no rows out.",
 )
+@click.option("--max-features", type=int, metavar="K", help="Use only the K most useful columns.")
 @click.option(
     "--holdout",
     type=float,

@@ -21,6 +21,7 @@ from certlearn.learn.sample import Sample
 from certlearn.learn.training import Training
 from certlearn.learn.wishes import Wishes, planning_delta
 from certlearn.models.model import Model
+from certlearn.models.selection import Selection
 from certlearn.models.summary import Forecast, Tried
 
 Progress = Callable[[str], None]
@@ -43,6 +44,7 @@ class Learned:
     tried: tuple[Tried, ...]
     importance: dict[str, float]
     forecast: Forecast | None
+    selection: Selection | None
 
     @property
     def n_units(self) -> int:
@@ -61,6 +63,15 @@ def learn(
     n = sample.n_units
     fixed = None if holdout is None else size_for_share(holdout, n)
     least = fixed or max(math.ceil(_LEAST_SHARE * n), min(n // 2, 24))
+    selection = None
+    if wishes.max_features is not None:
+        # scikit-learn's linear models are slow to import.
+        from certlearn.learn.selection.columns import select_columns
+
+        progress("Choosing columns")
+        sample, selection = select_columns(sample, wishes.max_features, fixed)
+        # The rows that chose the columns must not certify.
+        least = max(least, selection.units)
     size = min(least, max(int(sample.units[:_SCREENING_ROWS][-1]) + 1, 24))
     first_steps = {c: 0 for c in CANDIDATES if family in ("auto", c.family)}
     tried: dict[Learner, Tried] = {}
@@ -93,7 +104,7 @@ def learn(
         progress("Measuring which columns matter")
         ahead = timed and forecast(timed[0], timed[1][: len(training.raw)], choice.future_loss)
         ranked = sorted(tried.values(), key=lambda t: (-t.rows, -t.weight, t.loss))
-        return Learned(model, training, tuple(ranked), importance(choice), ahead)
+        return Learned(model, training, tuple(ranked), importance(choice), ahead, selection)
 
 
 def _wanted_size(choice: Choice, least: int, n_units: int, delta: float) -> int:

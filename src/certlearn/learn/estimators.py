@@ -103,6 +103,7 @@ class _Certified(TableEstimator):
         costs: Any = None,
         tried: int | None = None,
         model: str = "auto",
+        max_features: int | str | None = None,
         holdout: float | None = None,
         cap: float | None = None,
         time: str | None = None,
@@ -120,6 +121,7 @@ class _Certified(TableEstimator):
         self.costs = costs
         self.tried = tried
         self.model = model
+        self.max_features = max_features
         self.holdout = holdout
         self.cap = cap
         self.time = time
@@ -142,11 +144,16 @@ class _Certified(TableEstimator):
             None,
             self.costs,
             self.tried,
+            self.max_features,
         )
         if self.estimator is None:
             self.run_ = fit_run(table, roles, wishes)
             self.certificate_ = self.run_.certificate
             return self
+        if self.max_features is not None:
+            raise InputError(
+                "With your own estimator, select in its pipeline, not by max_features."
+            )
         is_fitted = self._is_fitted_already()
         sample = draw_sample(table, roles, wishes.seed, learning=not is_fitted, encoding=False)
         self._wrapped, self.certificate_ = certify_estimator(

@@ -60,6 +60,7 @@ def fit_run(
         notes = [*fresh.notes, *(f"In the training table: {note}" for note in notes)]
     evaluation = Evaluation.of(stored.model, table, rows, settings, unit)
     request = evaluation.completed(request)
+    unread = learned.training.left_out | (learned.selection.left_out if learned.selection else {})
     summary = Summary(
         target=roles.target,
         cap=evaluation.tolerances.cap if evaluation.tolerances else None,
@@ -67,9 +68,10 @@ def fit_run(
         certifying_rows=len(rows),
         tried=learned.tried,
         importance=learned.importance,
-        left_out=columns_left_out(roles, learned.training.left_out),
+        left_out=columns_left_out(roles, unread),
         forecast=learned.forecast,
         residuals=evaluation.residuals(learned.training.centre),
+        selection=learned.selection,
     )
     certificate = issue(
         evaluation.tallies(settings, request),

@@ -31,6 +31,7 @@ class Wishes:
     classes: Any = None
     costs: Any = None
     tried: int | None = None
+    max_features: int | str | None = None
 
     def request(self, sample: Sample) -> Request:
         """Refuses, before any model is fitted, what the sample cannot give."""
@@ -64,6 +65,8 @@ class Wishes:
             raise InputError(
                 f"The cap must be a positive number, in a regression, not {self.cap!r}."
             )
+        if self.max_features is not None and self.model == "rules":
+            raise InputError("Rules choose their own columns. Choose another --model.")
         return request
 
 

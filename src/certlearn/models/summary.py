@@ -2,6 +2,7 @@
 
 import msgspec
 
+from certlearn.models.selection import Selection
 from certlearn.models.steps import Step
 
 
@@ -59,3 +60,4 @@ class Summary(msgspec.Struct, frozen=True):
     residuals: Residuals | None = None
     # For rules: the best tree of each size.
     path: tuple[Step, ...] = ()
+    selection: Selection | None = None

@@ -9,7 +9,8 @@ from certlearn.report import wording
 from certlearn.report.numbers import shown
 
 _MOST_ROWS, _FEW_PAIRS = 200, 10
-_NUMBERS = ("Estimate", "Bound", "Measured on", "Rank", "Proved better than")
+_NUMBERS: tuple[str, ...] = ("Estimate", "Bound", "Measured on", "Rank", "Proved better than")
+_NUMBERS += ("Step", "Information", "Error", "Absolute error")
 
 
 @dataclass(frozen=True)

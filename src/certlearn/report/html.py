@@ -8,7 +8,7 @@ from markupsafe import Markup
 from certlearn.certificate import Certificate
 from certlearn.evidence import METHODS
 from certlearn.models.summary import Summary
-from certlearn.report import numbers, runs, wording
+from certlearn.report import numbers, runs, selection, wording
 from certlearn.report.confusion import Matrix
 from certlearn.report.grids import grids
 from certlearn.report.headlines import headline
@@ -40,7 +40,12 @@ def run_html(certificate: Certificate, summary: Summary) -> str:
     from certlearn.report.plots import residual_figure
 
     return report_html(
-        certificate, "run.html", summary=summary, runs=runs, residual_figure=residual_figure
+        certificate,
+        "run.html",
+        summary=summary,
+        runs=runs,
+        selection=selection,
+        residual_figure=residual_figure,
     )
 
 

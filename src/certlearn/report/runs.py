@@ -36,9 +36,9 @@ def baseline_sentence(summary: Summary) -> str | None:
     )
 
 
-def closing_lines(summary: Summary, folder: Path) -> list[str]:
+def closing_lines(summary: Summary, folder: Path | None) -> list[str]:
     unread = [f"Left out {names}: {reason}." for reason, names in left_out(summary).items()]
-    return [*unread, f"Report: {folder / 'report.html'}"]
+    return unread if folder is None else [*unread, f"Report: {folder / 'report.html'}"]
 
 
 def left_out(summary: Summary) -> dict[str, str]:

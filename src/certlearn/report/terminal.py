@@ -10,7 +10,7 @@ from rich.text import Text
 
 from certlearn.certificate import Certificate
 from certlearn.models.summary import Summary
-from certlearn.report import runs, wording
+from certlearn.report import runs, selection, wording
 from certlearn.report.grids import Grid, grids
 from certlearn.report.headlines import headline
 from certlearn.report.text import printable
@@ -44,14 +44,19 @@ def certificate_text(certificate: Certificate) -> str:
     return output.getvalue()
 
 
-def run_text(summary: Summary, folder: Path) -> str:
+def run_text(summary: Summary, folder: Path | None) -> str:
     """What `fit` made, and where it is."""
     lines = [
         runs.model_sentence(summary),
         runs.baseline_sentence(summary),
         *runs.closing_lines(summary, folder),
     ]
-    return "".join(f"\n{printable(line)}" for line in lines if line) + "\n"
+    text = "".join(f"\n{printable(line)}" for line in lines if line) + "\n"
+    if summary.selection is None:
+        return text
+    output, grid = io.StringIO(), selection.grid(summary)
+    Console(file=output, width=1000).print(_table(grid))
+    return f"{text}\n{grid.caption}\n\n{output.getvalue()}\n{selection.legend(summary)}\n"
 
 
 def _table(grid: Grid) -> Table:

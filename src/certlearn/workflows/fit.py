@@ -38,6 +38,7 @@ def fit(
     costs: Any = None,
     tried: int | None = None,
     model: str = "auto",
+    max_features: int | str | None = None,
     holdout: float | None = None,
     cap: float | None = None,
     seed: int = 0,
@@ -60,6 +61,7 @@ def fit(
     tried: how many runs of `fit` this table has had, this one included.
     model: "auto", or one family: "linear", "kernel", "forest" or "boosted"; or "rules", one
         readable tree that is certified on the rows that it learns from.
+    max_features: use only this many columns, chosen on the training rows; "best" finds how many.
     holdout: the share of rows to certify on; by default, the one that promises the lowest bound.
     cap: the level at which a regression's absolute errors are capped; by default from training.
     seed: decides the split and all else that is random.
@@ -81,6 +83,7 @@ def fit(
         classes,
         costs,
         tried,
+        max_features,
     )
     progress = progress or (lambda _: None)
     run = fit_run(table, roles, wishes, test, progress)
