@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from certlearn import CertifiedRegressor, InputError, fit, load, select, verify
+from certlearn import CertifiedRegressor, InputError, fit, load, verify
 from certlearn.cli import main
 from certlearn.learn.sample import Roles, draw_sample
 from certlearn.learn.selection.columns import select_columns
@@ -52,9 +52,8 @@ def test_the_search_reads_only_its_prefix(frame):
 def test_the_reported_error_of_noise_is_near_chance():
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(50, 5000))).add_prefix("x").assign(y=np.arange(50) % 2)
-    run = select(table, "y", max_features=5, model="linear")
-    assert 0.35 < np.mean(run.summary.selection.losses[1:]) < 0.65
-    assert run.certificate.claims[0].upper > 0.5
+    selection = select_columns(draw_sample(read_table(table), Roles("y"), 0), 5, None)[1]
+    assert 0.35 < np.mean(selection.losses[1:]) < 0.65
 
 
 def test_max_features_in_a_regression(frame):

@@ -39,6 +39,15 @@ def test_counts_match_scikit_learn_in_every_layout(seed, levels, classes, unit):
             assert found == pytest.approx(expected, abs=1e-9)
 
 
+@pytest.mark.parametrize("kind", [int, float, np.uint8, bool])
+def test_tall_tables_of_counts(kind):
+    rng = np.random.default_rng(0)
+    y = rng.integers(3, size=5000)
+    X = rng.binomial(4, [0.1, 0.3, 0.2] + 0.1 * y[:, None]).astype(kind)
+    expected = [mutual_info_score(x, y) for x in X.T]
+    assert mutual_information(X, y, discrete_features=True) == pytest.approx(expected, abs=1e-12)
+
+
 @pytest.mark.parametrize("k", [1, 3, 7])
 def test_without_ties_the_neighbour_estimates_are_scikit_learns(k):
     rng = np.random.default_rng(k)

@@ -47,7 +47,8 @@ def selection_path(
         axes.plot(sizes, searched, ".--", color=GREY, label="In the search (optimistic)")
     if unseen is not None:
         axes.plot(sizes, unseen, ".-", color=ACCENT, label="On rows that it never saw")
-    axes.axvline(chosen, color=INK, linewidth=1, label="Chosen")
+    score = (searched if unseen is None else unseen)[list(sizes).index(chosen)]
+    axes.plot(chosen, score, "o", color=INK, label="Chosen")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set(xlabel="Columns", ylabel=f"{name} (an estimate)")
     axes.legend(frameon=False)

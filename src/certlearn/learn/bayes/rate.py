@@ -77,7 +77,7 @@ class BernoulliRate(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return np.tile(self.interval(confidence), (self._count(X), 1))
 
     def _count(self, X: Any) -> int:
-        return len(validate_data(self, X, reset=False))
+        return 1 if X is None else len(validate_data(self, X, reset=False))
 
     def _rate(self) -> float:
         check_is_fitted(self)

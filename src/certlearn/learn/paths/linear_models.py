@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 
 from certlearn.learn.paths.logistic import indicators, logistic_scores
@@ -12,7 +13,6 @@ from certlearn.learn.paths.scoring import DECISIONS, PREDICT, PROBABILITIES, Arr
 from certlearn.learn.paths.splits import Splits
 from certlearn.learn.paths.task import Task
 from certlearn.models.arrays import Floats
-from certlearn.models.blend import expected
 
 # Fewer iterations than scikit-learn's default are taken as a wish to stop early.
 _USUAL_ITERATIONS = 100
@@ -41,6 +41,8 @@ def is_logistic(model: Any, task: Task) -> bool:
         # liblinear penalises the intercept too.
         and model.solver != "liblinear"
         and getattr(model, "multi_class", "auto") in ("auto", "deprecated")
+        and task.classes is not None
+        and (model.class_weight == "balanced" or set(model.class_weight or ()) <= set(task.classes))
         and model.max_iter >= _USUAL_ITERATIONS
     )
 
@@ -91,9 +93,10 @@ def from_scores(scores: Floats, task: Task) -> Responses:
         PREDICT: (decisions > 0).view(np.uint8) if is_binary else scores.argmax(axis=2),
         DECISIONS: decisions,
     }
-    if PROBABILITIES in task.methods:
-        logits = np.concatenate([np.zeros_like(scores), scores], axis=2) if is_binary else scores
-        responses[PROBABILITIES] = expected(logits.reshape(-1, logits.shape[2])).reshape(
-            logits.shape
-        )
+    if PROBABILITIES in task.methods and is_binary:
+        odds = np.exp(decisions.clip(max=700))
+        first = 1 / (1 + odds)
+        responses[PROBABILITIES] = np.moveaxis(np.array([first, odds * first]), 0, 2)
+    elif PROBABILITIES in task.methods:
+        responses[PROBABILITIES] = softmax(scores, axis=2)
     return {method: responses[method] for method in task.methods}

@@ -60,9 +60,14 @@ class FoldMoments:
     def totals(self) -> Floats:
         return np.ones(len(self.columns)) @ self.columns
 
-    def products(self, among: Rows | slice = slice(None)) -> Iterator[tuple[Floats, Floats]]:
+    @cached_property
+    def gram(self) -> Floats:
+        return self.columns.T @ self.columns
+
+    def products(self, some: Rows | None = None) -> Iterator[tuple[Floats, Floats]]:
         """For each fold the means, and the centred products of some columns with all."""
-        whole = self.columns[:, among].T @ self.columns
+        among = slice(None) if some is None else some
+        whole = self.gram if some is None else self.columns[:, some].T @ self.columns
         for held, training in zip(self.splits.validations, self.splits.trainings, strict=True):
             block = self.columns.take(held if training is None else training, axis=0)
             count, sums, products = (
@@ -80,14 +85,22 @@ class FoldMoments:
             yield sums / count, products
 
 
+def side_by_side(features: Floats, targets: Floats) -> tuple[Floats, Floats]:
+    """The centred columns of both, and their centres."""
+    ones, p = np.ones(len(features)), features.shape[1]
+    centre = np.concatenate([ones @ features, ones @ targets]) / len(ones)
+    columns = np.empty((len(ones), len(centre)))
+    np.subtract(features, centre[:p], out=columns[:, :p])
+    np.subtract(targets, centre[p:], out=columns[:, p:])
+    return columns, centre
+
+
 def ridge_scores(features: Floats, targets: Floats, penalties: Floats, splits: Splits) -> Floats:
     """Out-of-fold predictions: (penalty, validation row, target)."""
     if len(features) < features.shape[1]:
         features = Span.of(features).coordinates
     p = features.shape[1]
-    columns = np.hstack([features, targets])
-    centre = np.ones(len(columns)) @ columns / len(columns)
-    columns -= centre
+    columns, centre = side_by_side(features, targets)
     scores = np.empty((len(penalties), len(splits.rows), targets.shape[1]))
     folds = np.arange(len(splits))
     if splits.leaves_one_out:

@@ -53,6 +53,8 @@ def _squares(truth: Array, guesses: Array) -> Floats:
 
 
 def _own_shares(truth: Array, shares: Array) -> Floats:
+    if shares.shape[2] == 2:
+        return np.where(truth, shares[:, :, 1], shares[:, :, 0])
     return shares[:, np.arange(len(truth)), truth]
 
 

@@ -129,11 +129,12 @@ class PathSearchCV(GridSearchCV):  # type: ignore[misc]
             for i, s in enumerate(settings)
             if repr({**s, parameter: 0}) == repr({**best, parameter: 0})
         ]
-        name = self.refit if self.multimetric_ and isinstance(self.refit, str) else "score"
+        names = [key for key in self.cv_results_ if key.startswith("mean_test_")]
+        name = f"mean_test_{self.refit}" if f"mean_test_{self.refit}" in names else names[0]
         return validation_curve(
             parameter,
             [settings[i][parameter] for i in along],
-            self.cv_results_[f"mean_test_{name}"][along],
+            self.cv_results_[name][along],
             self.standard_errors_[along],
             along.index(self.best_index_),
             self.corrected_score_,
@@ -190,6 +191,9 @@ class PathSearchCV(GridSearchCV):  # type: ignore[misc]
         if callable(self.refit):
             self.best_index_ = int(self.refit(self.cv_results_))
             self.best_params_ = candidates[self.best_index_]
+            # The luck in a choice by an unknown rule cannot be estimated.
+            self.optimism_ = self.corrected_score_ = np.nan
+            self.standard_errors_ = np.full(len(candidates), np.nan)
             return
         name = self.refit if self.multimetric_ else "score"
         if name not in outcome.scores:

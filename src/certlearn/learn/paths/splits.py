@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from sklearn.model_selection import LeaveOneOut, check_cv
+from sklearn.model_selection import KFold, LeaveOneOut, check_cv
 
 from certlearn.errors import InputError
 from certlearn.tables.columns import Rows
@@ -23,10 +23,13 @@ class Splits:
     def of(cls, cv: Any, X: Any, y: Any, groups: Any, classify: bool) -> Self:
         n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
         everything = np.arange(n_rows)
+        cv = check_cv(cv, y, classifier=classify)
+        if type(cv) is KFold and not cv.shuffle and cv.n_splits <= n_rows:
+            return cls(n_rows, np.array_split(everything, cv.n_splits), [None] * cv.n_splits)
         if type(cv) is LeaveOneOut and n_rows > 1:
             return cls(n_rows, list(everything[:, None]), [None] * n_rows)
         validations, trainings = [], []
-        for pair in check_cv(cv, y, classifier=classify).split(X, y, groups):
+        for pair in cv.split(X, y, groups):
             training, validation = (everything[rows] for rows in pair)
             if not len(training) or not len(validation):
                 raise InputError("cv gave a fold without training rows or without validation rows.")

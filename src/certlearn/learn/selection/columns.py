@@ -63,9 +63,7 @@ def select_columns(
         units=n_units,
         rows=len(features),
         path=path,
-        size=_size(errors, n_units * training.targets.shape[1], n_usable)
-        if most == "best"
-        else len(path),
+        size=_size(errors, n_units, n_usable) if most == "best" else len(path),
         losses=tuple((-selector.path_scores_).tolist()),
         information=_information(training, names, owners),
         left_out=training.left_out,
@@ -103,10 +101,10 @@ def _loss(training: Training, outputs: Any, targets: Floats) -> float:
     return float(np.mean(training.classes.decide(outputs) != training.classes.decide(targets)))
 
 
-def _size(errors: Floats, n_targets: int, n_columns: int) -> int:
+def _size(errors: Floats, n_units: int, n_columns: int) -> int:
     """The best of p useless columns lowers the log error by about 2·ln(p)/n."""
-    price = max(2 * np.log(n_columns) / n_targets, _LEAST_GAIN)
-    costs = np.log(errors + 1e-3 * errors[0] + 1e-300) + price * np.arange(len(errors))
+    price = max(2 * np.log(n_columns) / n_units, _LEAST_GAIN)
+    costs = np.log(errors + 0.01 * errors[0] + 1e-300) + price * np.arange(len(errors))
     return int(costs[1:].argmin()) + 1
 
 

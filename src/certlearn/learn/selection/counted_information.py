@@ -14,7 +14,6 @@ Correction = bool | Literal["auto"]
 
 # With "auto", a column with more levels than this, and fewer rows a level, is corrected.
 _MANY_LEVELS, _FEW_ROWS = 20, 5
-_BLOCK = 2**16
 
 
 @dataclass(frozen=True)
@@ -38,14 +37,11 @@ class Counts:
             ]
             levels = [np.bincount(column) for column in codes.T.astype(np.intp)]
             return cls(*_joined(pairs), *_joined(levels))
-        table, step = np.zeros(p * width, np.intp), max(_BLOCK // p, width)
-        offsets = np.arange(0, p * width, width, dtype=np.min_scalar_type(p * width))[:, None]
-        for start in range(0, n, step):
-            # Narrow integers, along the rows, keep these passes short.
-            cells = codes[start : start + step].T.astype(offsets.dtype, order="C")
-            cells += offsets
-            cells += (n_levels * classes[start : start + step]).astype(offsets.dtype)
-            table += np.bincount(cells.ravel(), minlength=len(table))
+        if n > 16 * n_levels * width:
+            table = _by_pairs(codes, n_levels, classes, n_classes)
+        else:
+            cells = codes.astype(np.intp) + n_levels * classes[:, None] + width * np.arange(p)
+            table = np.bincount(cells.ravel("K"), minlength=p * width)
         by_level = table.reshape(p, n_classes, n_levels).sum(axis=1).ravel()
         return cls(table, np.arange(p).repeat(width), by_level, np.arange(p).repeat(n_levels))
 
@@ -91,6 +87,19 @@ class Counts:
 def entropy(sizes: Array) -> float:
     shares = sizes / sizes.sum()
     return float(-xlogy(shares, shares).sum())
+
+
+def _by_pairs(codes: Array, n_levels: int, classes: Rows, n_classes: int) -> Array:
+    """Count two columns in one pass, and sum each out of the other's table."""
+    size, p = n_classes * n_levels**2, codes.shape[1]
+    narrow = np.min_scalar_type(size)
+    columns, starts = codes.astype(narrow).T, classes.astype(narrow) * n_levels**2
+    tables = np.empty((p + 1, n_classes, n_levels), np.intp)
+    for j in range(0, p, 2):
+        cells = columns[j] * n_levels + columns[min(j + 1, p - 1)] + starts
+        both = np.bincount(cells, minlength=size).reshape(n_classes, n_levels, n_levels)
+        tables[j], tables[j + 1] = both.sum(axis=2), both.sum(axis=1)
+    return tables[:p].ravel()
 
 
 def _n_log_n(counts: Array) -> Floats:

@@ -30,7 +30,8 @@ class LogisticSubsets:
         self.targets = indicators(task.truth, len(task.classes))
         self.class_weights = class_weights(model, task.classes, splits.class_counts(task.truth))
         # (column, row), with a first column of ones.
-        self.columns = np.vstack([np.ones(len(X)), (X - X.mean(axis=0)).T])
+        self.columns = np.ones((1 + X.shape[1], len(X)))
+        np.subtract(X.T, X.mean(axis=0)[:, None], out=self.columns[1:])
         # Each fold's coefficients for the subsets that the search may go on from.
         self.solved: dict[Columns, Floats] = {}
 

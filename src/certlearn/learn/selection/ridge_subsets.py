@@ -6,7 +6,7 @@ import numpy as np
 
 from certlearn.learn.paths.linear_models import from_scores, ridge_targets
 from certlearn.learn.paths.logistic import inverted
-from certlearn.learn.paths.ridge import FoldMoments
+from certlearn.learn.paths.ridge import FoldMoments, side_by_side
 from certlearn.learn.paths.scoring import r2_of
 from certlearn.learn.paths.splits import Splits
 from certlearn.learn.paths.task import Task
@@ -32,9 +32,7 @@ class RidgeSubsets:
         self.task, self.splits, self.alpha, self.scaled = task, splits, alpha, scaled
         self.metric, self.p = task.metrics["score"], X.shape[1]
         self.is_squared = task.classes is None and self.metric.name in SQUARED
-        columns = np.hstack([X, ridge_targets(task)])
-        self.centre = np.ones(len(columns)) @ columns / len(columns)
-        columns -= self.centre
+        columns, self.centre = side_by_side(X, ridge_targets(task))
         self.moments = FoldMoments(columns, splits)
         self.sizes = np.diff(splits.edges)
         self.gram_rows: dict[int, Floats] = {}
@@ -109,21 +107,20 @@ class RidgeSubsets:
     def _keep_validation_rows(self, columns: Floats, means: Floats) -> None:
         """`held` is (fold, column, row)."""
         width, longest = columns.shape[1], self.sizes.max()
-        shortens = self.is_squared and longest > 2 * width
-        self.held = np.zeros((len(means), width, width if shortens else longest))
-        for fold, rows in enumerate(self.splits.validations):
-            block = columns.take(rows, axis=0)
-            block -= means[fold]
-            if shortens:
-                self.held[fold] = block.T @ block
-            else:
-                self.held[fold, :, : len(rows)] = block.T
-        if shortens:
-            squares = np.diagonal(self.held, axis1=1, axis2=2)
-            lengths = np.sqrt(np.where(squares > 0, squares, 1))[:, :, None]
-            balanced = self.held / lengths / lengths.mT + 1e-14 * width * np.eye(width)
-            self.held = np.sqrt(squares)[:, :, None] * np.linalg.cholesky(balanced)
-        targets, edges = columns[self.splits.rows, self.p :], self.splits.edges
+        is_partition = all(rows is None for rows in self.splits.trainings)
+        if self.is_squared and longest > 2 * width and is_partition:
+            # About a fold's training means, the products of all rows less those of its own.
+            whole = self.moments.gram + len(columns) * means[:, :, None] * means[:, None]
+            lengths = np.sqrt(np.diagonal(whole, axis1=1, axis2=2).clip(1e-200))[:, :, None]
+            sizes, axes = np.linalg.eigh(
+                (whole - self._rows(np.arange(width))) / lengths / lengths.mT
+            )
+            self.held = lengths * axes * np.sqrt(sizes.clip(0))[:, None]
+        else:
+            self.held = np.zeros((len(means), width, longest))
+            for fold, rows in enumerate(self.splits.validations):
+                self.held[fold, :, : len(rows)] = (columns.take(rows, axis=0) - means[fold]).T
+        targets, edges = columns[:, self.p :].take(self.splits.rows, axis=0), self.splits.edges
         self.is_pooled = self.is_squared and self.metric.undefined_parts(targets, edges).any()
         starts, sizes = (
             ([0], self.sizes.sum(keepdims=True)) if self.is_pooled else (edges[:-1], self.sizes)
@@ -180,7 +177,7 @@ class RidgeSubsets:
         return rows.reshape(len(columns), len(self.sizes), len(self.centre)).swapaxes(0, 1)
 
     def _learn_rows(self, columns: Rows) -> Floats:
-        among = slice(None) if len(columns) == len(self.centre) else columns
+        among = None if len(columns) == len(self.centre) else columns
         means, products = map(np.array, zip(*self.moments.products(among), strict=True))
         self.gram_rows.update(zip(columns.tolist(), products.swapaxes(0, 1), strict=True))
         return means
