@@ -35,15 +35,18 @@ def tables(rows):
         labels = rng.choice(classes, rows)
         predictions = np.where(rng.random(rows) < 0.1, rng.choice(classes, rows), labels)
         table = pd.DataFrame({"y": labels, "p": predictions})
-        yield name, table
-    yield "the same, with id and score", table.assign(id=range(rows), score=rng.random(rows))
+        yield name, table, []
+    limit = (labels != predictions).mean() + 0.0002
+    yield "the same, inconclusive", table, [f"--require=error<={limit:.5f}"]
+    yield "the same, with id and score", table.assign(id=range(rows), score=rng.random(rows)), []
 
 
 def run(command):
     """Wall seconds, CPU seconds and output."""
     environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
     start, before = time.perf_counter(), sum(os.times()[2:4])
-    output = subprocess.run(command, check=True, capture_output=True, env=environment).stdout
+    output = subprocess.run(command, capture_output=True, env=environment).stdout
+    assert output
     return time.perf_counter() - start, sum(os.times()[2:4]) - before, output
 
 
@@ -58,13 +61,13 @@ def main():
         path = Path(folder, "predictions.csv")
         ours = [sys.executable, "-m", "certlearn", "certify", path, "--label=y", "--prediction=p"]
         peer = [sys.executable, "-c", PEER, path]
-        for name, table in tables(options.rows):
+        for name, table, extra in tables(options.rows):
             table.to_csv(path, index=False)
             # These first runs also compile the bytecode.
             bound = json.loads(run([*ours, "--json"])[2])["claims"][0]["upper"]
             assert math.isclose(bound, float(run(peer)[2]), rel_tol=1e-6)
-            run(ours)
-            times = [(*run(ours)[:2], *run(peer)[:2]) for _ in range(options.repeats)]
+            run(ours + extra)
+            times = [(*run(ours + extra)[:2], *run(peer)[:2]) for _ in range(options.repeats)]
             wall, cpu, peer_wall, peer_cpu = map(median, zip(*times, strict=True))
             print(
                 f"| {name} | {wall:.2f} s | {peer_wall:.2f} s | {peer_wall / wall:.1f}x "

@@ -39,7 +39,7 @@ def test_margin_is_between_a_lone_candidates_and_bonferronis(rates, n, binary):
 def test_a_clear_winner_pays_for_itself_and_its_rivals_only(k, binary):
     found = fewest_errors([400] * 99 + [k], 1000, binary=binary)
     assert (found.index, found.contenders) == (99, 1)
-    assert found.limit - k / 1000 < 1.06 * (binomial_upper(k, 1000, 0.05) - k / 1000)
+    assert found.limit - k / 1000 < 1.13 * (binomial_upper(k, 1000, 0.05) - k / 1000)
     assert fewest_errors([400] * 97 + [k + 9, k + 30, k], 1000, binary=binary).contenders == 3
 
 
@@ -53,7 +53,7 @@ def test_lone_unseen_and_unscreened_candidates_get_bonferronis_limit():
 
 def test_a_limit_that_is_not_monotone_in_delta_gains_nothing():
     found = winner_lower([0.5] * 5, lambda i, d: 0.4 - d, 0.05, draws=100)
-    assert found.limit == pytest.approx(0.4 - 0.85 * 0.05)
+    assert found.limit == pytest.approx(0.4 - 0.8054 * 0.05, abs=1e-5)
 
 
 def test_small_variances_rule_out_more_candidates():

@@ -18,7 +18,9 @@ from certlearn.bounds.binomial import binomial_lower, binomial_quantile
 from certlearn.bounds.crossing import crossing
 from certlearn.errors import InputError
 
-_SCREENING_SHARE = 0.15  # Of δ, in five equal parts.
+# The winner's limit keeps (δ/K)^0.047 of δ, so that log(1/level) grows by at most 4.7% over
+# Bonferroni's, and never less than 0.65, so that it grows by under 15% over a lone candidate's.
+_SCREENING_EXPONENT, _LEAST_KEPT = 0.047, 0.65
 
 
 @dataclass(frozen=True)
@@ -70,12 +72,15 @@ def winner_lower(
     if size == 1 or tried > size or not draws:
         return Winner(best, limit(best, delta / tried), tried)
 
-    part = log_delta + math.log(_SCREENING_SHARE / 5)
+    kept = max((delta / size) ** _SCREENING_EXPONENT, _LEAST_KEPT)
+    variances = None if binary else variances
+    part = log_delta + math.log((1 - kept) / (3.1 if variances is None else 3.2))
+    minor = part + math.log(0.1)
     draws = checked_successes(0, draws)[1]
-    tails = _Tails(draws, binary, _deviation(variances, size, draws, part))
+    tails = _Tails(draws, binary, _deviation(variances, size, draws, minor))
     # A short ladder of levels and a running minimum, since a limit need not be monotone in δ.
     ladder = sorted({min(base << i, size) for base in (1, 3) for i in range(size.bit_length() + 1)})
-    limits = [limit(best, delta * (1 - _SCREENING_SHARE) / rung) for rung in ladder]
+    limits = [limit(best, delta * kept / rung) for rung in ladder]
     rung = len(ladder) - 1
     while True:
         contenders, found = ladder[rung], min(limits[: rung + 1])
@@ -83,8 +88,8 @@ def winner_lower(
         # so under the true values that could reach it, and so under their estimates.
         could_win = tails.lowest_truth(tails.lowest_estimate(found, part), part - math.log(size))
         every, most = (
-            int((estimates >= tails.lowest_estimate(could_win, part - math.log(ways))).sum())
-            for ways in (contenders, 2)
+            int((estimates >= tails.lowest_estimate(could_win, level)).sum())
+            for level in (minor - math.log(contenders), part - math.log(2))
         )
         lower_rung = bisect_left(ladder, min(every, 2 * most - 1))
         if lower_rung >= rung:

@@ -175,9 +175,10 @@ class Reading:
             refuse_unlisted(names, codes[0], terms.classes, "classes")
         if terms.costs:
             refuse_unlisted(names, codes[0], [cost[0] for cost in terms.costs], "costs")
-        if terms.positive is not None and len(names) == 1:
+        rare = terms.positive or ("1" if names in (("0",), ("-1",)) else None)
+        if rare is not None and len(names) == 1:
             # The sample may lack a rare positive class.
-            names, codes = match(columns, observed.copies, observed.case, listed=[terms.positive])
+            names, codes = match(columns, observed.copies, observed.case, listed=[rare])
         return names, codes[0], codes[-1]
 
     @cached_property
