@@ -34,7 +34,12 @@ def metrics():
 def winners():
     print("\n| Winner's error | 49 rivals' | Rows | Over Bonferroni's | Over a lone candidate's |")
     print("|---|---|---|---|---|")
-    for own, rivals, n in ((0.1, 0.11, 1000), (0.1, 0.25, 1000), (0.1, 0.15, 10_000), (0, 0.5, 100)):
+    for own, rivals, n in (
+        (0.1, 0.11, 1000),
+        (0.1, 0.25, 1000),
+        (0.1, 0.15, 10_000),
+        (0, 0.5, 100),
+    ):
         losses = {f"m{i}": np.arange(n) < round(n * (rivals if i else own)) for i in range(50)}
         best, every, lone = (
             margin(certify_scores(given, loss=True, best=chosen).claims[0])

@@ -9,14 +9,19 @@ from certlearn.report.html import report_html
 
 RNG = np.random.default_rng(0)
 EASE = RNG.random(1000)
-SCORES = {name: (EASE + RNG.normal(0, 0.1, 1000) < p) * 1.0 for name, p in zip("cab", (0.5, 0.8, 0.8), strict=True)}
+SCORES = {
+    name: (EASE + RNG.normal(0, 0.1, 1000) < p) * 1.0
+    for name, p in zip("cab", (0.5, 0.8, 0.8), strict=True)
+}
 
 
 def exact(first, second, delta):
     return 2 * mean_upper((first - second + 1) / 2, delta) - 1
 
 
-@pytest.mark.parametrize(("n", "binary", "slack"), [(300, True, 1), (300, False, 1.01), (110_000, False, 1.1)])
+@pytest.mark.parametrize(
+    ("n", "binary", "slack"), [(300, True, 1), (300, False, 1.01), (110_000, False, 1.1)]
+)
 def test_pairs_have_gaffkes_limit_on_their_differences(n, binary, slack, tmp_path):
     scores = {name: RNG.random(n).round(0 if binary else 9) for name in "abc"}
     certificate = compare(scores)
@@ -67,7 +72,8 @@ def test_the_gate_against_a_baseline():
     assert [finding.verdict for finding in certificate.requirements] == ["certified", "refuted"]
     assert certificate.claims[0].lower == pytest.approx(-exact(SCORES["b"], SCORES["a"], 0.025))
     pair = {name: SCORES[name] for name in "ab"}
-    close = compare(np.ones(1000), pair, baseline="b", require="difference<=0.005")
+    limit = pair["b"].mean() - pair["a"].mean() + 0.01
+    close = compare(np.ones(1000), pair, baseline="b", require=f"difference<={limit:.3f}")
     assert close.claims[0].metric == "error_difference"
     assert close.verdict == "inconclusive"
     assert close.requirements[0].fresh_labels > 1000

@@ -71,7 +71,9 @@ def test_a_rare_positive_class_may_be_absent():
 @pytest.mark.parametrize("copies", [50, 3000])
 def test_an_id_that_repeats_is_one_draw(tmp_path, name, copies):
     items = np.tile(np.arange(40), copies)
-    pd.DataFrame({name: items, "s": (items >= 4) * 1}).to_csv(path := tmp_path / "t.csv", index=False)
+    pd.DataFrame({name: items, "s": (items >= 4) * 1}).to_csv(
+        path := tmp_path / "t.csv", index=False
+    )
     certificate = certify_table(path, score="s")
     [claim] = certificate.claims
     assert (claim.n, claim.unit) == (40, "items")
@@ -199,3 +201,8 @@ def test_users_text_stays_text_in_markdown():
     page = report_markdown(certify_scores({"a|b <i> [x](http://y) @you": [1], "c\n# d": [0]}))
     assert r"| a\|b \<i\> \[x\](http:&#8203;//y) @&#8203;you |" in page
     assert "\n# d" not in page
+
+
+def test_an_answer_outside_the_labels_is_named():
+    [note] = certify(["ok", "no"] * 20, ["ok.", "no"] + ["ok", "no"] * 19).notes
+    assert note.endswith("count as wrong: 'ok.'.")

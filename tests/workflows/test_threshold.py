@@ -47,7 +47,9 @@ def test_rows_are_answered_where_the_confidence_is_high():
 
 def test_every_slice_must_meet_the_requirement():
     by = np.arange(1000) % 2
-    alone = [threshold(LABELS[i::2], CHANCES[i::2], require="recall>=0.9").threshold for i in (0, 1)]
+    alone = [
+        threshold(LABELS[i::2], CHANCES[i::2], require="recall>=0.9").threshold for i in (0, 1)
+    ]
     assert threshold(LABELS, CHANCES, require="recall>=0.9", by=by).threshold == min(alone)
 
 

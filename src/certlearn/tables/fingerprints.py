@@ -4,7 +4,7 @@ Certificates store it, so the canonical form of cells, set out in docs/files.md,
 """
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -27,12 +27,12 @@ def fingerprint(source: Any) -> tuple[str, str]:
         with naming(path), path.open("rb") as file:
             return "file", hashlib.file_digest(file, "sha256").hexdigest()
     if isinstance(source, Table):
-        columns = source.columns
+        columns: Iterable[tuple[str, Column]] = source.columns.items()
     else:
         sheet = read_memory(source, None)
-        columns = dict(zip(sheet.names, map(_as_given, sheet.cells), strict=True))
+        columns = zip(sheet.names, map(_as_given, sheet.cells), strict=True)
     digest = hashlib.sha256()
-    for name, column in columns.items():
+    for name, column in columns:
         for part in (_utf8(name), *_parts(column)):
             digest.update(len(part).to_bytes(8, "little"))
             digest.update(part)
@@ -51,7 +51,7 @@ def _utf8(text: str) -> bytes:
     return text.encode(errors="surrogatepass")
 
 
-def _parts(column: Column) -> Iterator[bytes]:
+def _parts(column: Column) -> Iterator[bytes | memoryview]:
     if isinstance(column, Texts) and (column.codes < 0).all():
         column = Numbers(np.full(len(column.codes), np.nan))
     if isinstance(column, Texts):
@@ -60,7 +60,7 @@ def _parts(column: Column) -> Iterator[bytes]:
         yield b"\xff".join(spellings[column.codes].tolist())
     else:
         missing = np.isnan(column.values)
-        bits = (column.values + 0.0).astype("<f8").view("<u8")
+        bits = (column.values + 0.0).astype("<f8", copy=False).view("<u8")
         bits[missing] = 0x7FF8 << 48
         yield b"dates" if isinstance(column, Dates) and not missing.all() else b"numbers"
-        yield bits.tobytes()
+        yield bits.view(np.uint8).data

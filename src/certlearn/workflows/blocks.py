@@ -1,5 +1,6 @@
 """Reading one table or log of results, and checking its cells."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from certlearn.tables.numerals import is_number
 from certlearn.workflows.roles import OUTPUTS, resolved
 
 Cells = Texts | Floats
+_FEW_CLASSES = 1000
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,7 @@ def read_results(source: Any, given: Settings, request: Request, *, joined: bool
     if settings.label in classes and are_numbered(classes[settings.label]):
         columns |= {key: as_numbered(column, table.decimal) for key, column in classes.items()}
     notes += [*table.notes, *_checked(counted, columns, settings, request)]
+    notes += _foreign_answers(columns, settings)
     return Results(name, rows, settings, _blocks(counted, columns, settings, request), notes)
 
 
@@ -154,6 +157,21 @@ def _checked(
             )
         notes.append(f"{_found(counted, name, gaps)}. Each counts against the claims.")
     return notes
+
+
+def _foreign_answers(columns: dict[str, Cells], settings: Settings) -> Iterator[str]:
+    """A stray spelling counts as a mistake, which in a baseline would flatter its rivals."""
+    labels = columns.get(settings.label)
+    if not isinstance(labels, Texts) or len(labels.levels) > _FEW_CLASSES:
+        return
+    for name in settings.predictions:
+        if isinstance(guesses := columns[name], Texts) and len(guesses.levels) <= _FEW_CLASSES:
+            classes, codes = match(
+                [labels, guesses], np.ones(len(labels.codes), np.int64), "ignore"
+            )
+            if len(foreign := np.setdiff1d(codes[1], np.append(codes[0], -1))):
+                listed = ", ".join(repr(classes[at][:40]) for at in foreign[:5])
+                yield f"{name!r} has answers that no label has, which count as wrong: {listed}."
 
 
 def _check_range(
