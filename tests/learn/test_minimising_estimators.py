@@ -1,6 +1,7 @@
 """ERMClassifier and SRMClassifier."""
 
 import math
+from itertools import product
 
 import msgspec
 import numpy as np
@@ -116,6 +117,38 @@ def test_a_row_number_in_a_sorted_table_is_refused():
             ERMClassifier().fit(X, y)
     assert ERMClassifier(keep="place").fit(frame, y).training_error_ == 0
     assert ERMClassifier(Stumps()).fit(frame, frame.x > 0.5).training_error_ == 0
+
+
+def test_repeated_items_are_refused():
+    X, y = quadrant(40)
+    frame = pd.DataFrame({"item_id": np.repeat(range(40), 10), "x": np.repeat(X[:, 2], 10)})
+    frame["x"] += np.random.default_rng(0).normal(0, 1e-4, 400)
+    for model in ERMClassifier(), SRMClassifier():
+        with pytest.raises(InputError, match="repeat the items in 'item_id'"):
+            model.fit(frame, np.repeat(y, 10))
+    assert ERMClassifier(keep="item_id").fit(frame, np.repeat(y, 10)).exact_
+
+
+def test_a_date_column_brings_its_note():
+    X, y = quadrant(50)
+    frame = pd.DataFrame({"when": pd.date_range("2020", periods=50), "x": X[:, 0]})
+    (note,) = ERMClassifier().fit(frame, y).certificate_.notes
+    assert "in time by 'when'" in note
+
+
+def test_reading_the_labels_from_the_rows_is_paid_by_a_prior():
+    X, order = quadrant(6)[0], np.random.RandomState(0).permutation(6)
+    total = 0
+    for firsts in product((0, 1), repeat=5):
+        if any(firsts):
+            y = np.cumsum([0, *firsts])[order]
+            tally = ERMClassifier(Trees(leaves=1)).fit(X, y).certificate_.tallies[0].tally
+            gaps = np.diff(np.flatnonzero([1, *firsts]))
+            prior = np.prod(1 / gaps - 1 / (gaps + 1)) * (1 / len(gaps) - 1 / (len(gaps) + 1)) / 2
+            assert (math.exp(-tally.nats), tally.spent) == (pytest.approx(prior), len(gaps) + 1)
+            total += prior
+    # The other half is for tables with missing values.
+    assert total < 0.5
 
 
 def test_an_infinite_search_ends_once_the_penalty_is_too_high():

@@ -114,7 +114,31 @@ def test_the_prior_reads_the_pilot_rows_alone():
     assert second.stored.model.rules.menus == first.stored.model.rules.menus
     assert second.stored.model.rules.labels == ("late", "on time")
     assert "too rare" in second.certificate.notes[-1]
+    assert "beside each rule leave them out" in second.certificate.notes[-1]
     assert verify(second.certificate, frame, model=second)
+
+
+@pytest.mark.parametrize(("n", "others"), [(30, ["x"]), (1000, ["x", "z"]), (1000, [])])
+def test_a_row_number_that_the_pilot_is_too_small_to_show_is_left_out(n, others):
+    random = np.random.default_rng(0)
+    columns = {"ticket": np.arange(n), "same": 1, **{name: random.random(n) for name in others}}
+    frame = pd.DataFrame(columns).assign(y=np.arange(n) >= n // 2)
+    frame = frame.sample(frac=1, random_state=0) if n > 30 else frame
+    run = fit(frame, "y", model="rules")
+    assert run.certificate.claims[0].upper > 0.5
+    assert {entry.column: entry.reason for entry in run.summary.left_out}["ticket"] == (
+        "it numbers the rows"
+    )
+    assert verify(run.certificate, frame, model=run)
+
+
+def test_barring_a_column_leaves_the_prior_of_the_others_as_it_was():
+    frame = loans(1000)
+    frame.insert(0, "ticket", np.random.default_rng(0).permutation(1000))
+    barred, kept = (fit(frame, "paid", model="rules", keep=keep) for keep in ((), "ticket"))
+    assert "ticket" not in [column.name for column in barred.stored.model.columns]
+    assert barred.certificate.claims == kept.certificate.claims
+    assert (barred.predict(frame.drop(columns="ticket")) == kept.predict(frame)).all()
 
 
 def test_noise_is_covered_and_copies_count_once():
@@ -152,7 +176,7 @@ def test_any_mixed_table_gives_rules_that_verify(seed, n, classes):
     ("options", "message"),
     [
         ({"target": "noise"}, "predict classes"),
-        ({"group": "<b>job"}, "no --group"),
+        ({"group": "<b>job"}, "groups by '<b>job'"),
         ({"holdout": 0.2}, "hold no rows out"),
         ({"time": "noise"}, "--time"),
         ({"metric": "balanced_accuracy"}, "error or accuracy"),
@@ -166,7 +190,10 @@ def test_what_rules_cannot_do_is_refused(options, message):
 def test_dates_are_shown_as_dates(tmp_path):
     when = pd.to_datetime(np.random.default_rng(0).integers(16e8, 17e8, 2000), unit="s")
     frame = pd.DataFrame({"when": when, "y": (when > "2022-03-01") & (when.hour < 12)})
+    frame["y"] &= when.day_of_week < 5
     fit(frame, "y", tmp_path, model="rules")
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "when ≤ 2022-0" in page
     assert "when (hour) ≤ 12" in page
+    assert "when (day of week, Monday is 0) ≤ 4.5" in page
+    assert "says nothing about the future" in page

@@ -19,8 +19,10 @@ from certlearn.evidence.training import TrainingErrors
 from certlearn.hypotheses import Fit, HypothesisClass, Trees, Union
 from certlearn.learn.estimators import TableEstimator, checked_target
 from certlearn.learn.evaluation import CANDIDATE
+from certlearn.learn.items import item_column, repeats
 from certlearn.learn.sample import Roles, draw_sample
 from certlearn.learn.theory.lesson import Lesson, matrix
+from certlearn.learn.theory.notes import sample_notes
 from certlearn.learn.wishes import planning_delta
 from certlearn.models.encoding import read_for
 from certlearn.models.steps import Step
@@ -74,6 +76,17 @@ class _Minimiser(ClassifierMixin, TableEstimator):  # type: ignore[misc]
         sample = draw_sample(table, roles, self._seed(), learning=False)
         if len(classes) < 2:
             raise InputError(f"y has one class only, {target.levels[0]!r}: nothing to tell apart.")
+        item = item_column(table, None, None, name)
+        if (
+            item is not None
+            and item not in sample.roles.keep
+            and repeats(table, item, sample.rows, was_named=False)
+        ):
+            raise InputError(
+                f"The bound needs independent rows, and these repeat the items in {item!r}. Give "
+                "one row of each, or use CertifiedClassifier; if the column names no items, pass "
+                f"keep=[{item!r}]."
+            )
         return Lesson.of(sample, classes, codes)
 
     def _request(self, *metrics: str) -> Request:
@@ -97,7 +110,7 @@ class _Minimiser(ClassifierMixin, TableEstimator):  # type: ignore[misc]
         self.certificate_: Certificate = issue(
             [Evidence(CANDIDATE, metric, sample.unit, tally) for metric in metrics],
             self._request(*metrics),
-            notes=sample.notes,
+            notes=sample_notes(sample),
         )
         self.classes_, self._encoding = rows.labels, lesson.columns
         self.hypothesis_, self.exact_ = fit.hypothesis, fit.exact

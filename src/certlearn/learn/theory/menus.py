@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from certlearn.hypotheses.examples import between
+from certlearn.hypotheses.examples import Mask, between
 from certlearn.learn.theory.questions import Questions
 from certlearn.learn.training import Training
 from certlearn.models.arrays import Floats
@@ -19,7 +19,7 @@ from certlearn.tables.columns import Rows
 
 # Thresholds halve the pilot rows this many times over; each finer one weighs less.
 _HALVINGS, _DECAY = 6, 0.6
-_DATE_PARTS = ("day of year", "day of month", "day of week", "hour")
+_DATE_PARTS = ("day of year, from 0", "day of month, from 0", "day of week, Monday is 0", "hour")
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,12 @@ class Menus:
         kinds = np.array([(bool(m.levels), m.gaps) for m in menus], bool).reshape(-1, 2)
         return Questions(bins, sizes, kinds, nats)
 
+    def among(self, kept: Mask) -> Self:
+        """The menus of the `kept` features, numbered anew. The others' weight goes unspent."""
+        places = (kept.cumsum() - 1).tolist()
+        pairs = ((name, menu) for name, menu in self.by_name.items() if kept[menu.feature])
+        return type(self)({name: replace(m, feature=places[m.feature]) for name, m in pairs})
+
     def _weighted(self, raw: Floats, classes: Rows) -> Self:
         """Half of the prior is spread evenly, and half by what each column tells on the pilot."""
         if not self.by_name:
@@ -93,7 +99,7 @@ def _features(columns: Sequence[EncodedColumn]) -> Iterator[tuple[str, EncodedCo
     for column in columns:
         yield column.name, column, True
         for part in _DATE_PARTS[: column.width - 1]:
-            name = f"{column.name} ({part}{', from 0' * (part != 'hour')})"
+            name = f"{column.name} ({part})"
             while name in taken:
                 name += "_"
             yield name, column, False

@@ -1,6 +1,7 @@
 """From a labelled table to rules that are certified without a hold-out."""
 
 import math
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,15 +13,17 @@ from certlearn.errors import InputError
 from certlearn.evidence import Evidence, Unit, metric_named
 from certlearn.evidence.training import TrainingErrors
 from certlearn.learn.automatic import Progress
+from certlearn.learn.encode import indicator_counts, learn_scaling
 from certlearn.learn.evaluation import CANDIDATE, Evaluation
 from certlearn.learn.provenance import columns_left_out, provenance_of
 from certlearn.learn.sample import Sample
 from certlearn.learn.theory.menus import Menus
+from certlearn.learn.theory.notes import sample_notes
 from certlearn.learn.theory.search import best_rules
 from certlearn.learn.training import Training
 from certlearn.learn.wishes import Wishes, planning_delta
 from certlearn.models.blend import Member
-from certlearn.models.encoding import encode
+from certlearn.models.encoding import CategoryColumn, encode
 from certlearn.models.model import Model
 from certlearn.models.run import Run
 from certlearn.models.storage import StoredModel, model_sha256
@@ -44,12 +47,18 @@ def rules_run(
     classes = places[target.codes[counted]]
 
     progress("Searching for the rules with the lowest bound")
-    menus = Menus.of(pilot)
-    raw = encode(pilot.columns, sample.table.take(counted))
+    # The pilot is too small to show every id. All the rows may bar a column from the search, as
+    # long as the prior of the others stays what the pilot made it.
+    barred = sample.left_out(sample.rows)
+    kept = [column.name not in barred for column in pilot.columns]
+    menus = Menus.of(pilot).among(np.repeat(kept, [column.width for column in pilot.columns]))
+    columns = tuple(compress(pilot.columns, kept)) or (CategoryColumn(sample.features[0], ()),)
+    raw = encode(columns, sample.table.take(counted))
     rules, path = best_rules(menus, raw, classes, labels, planning_delta(request))
 
     progress("Certifying the rules")
-    model = Model(pilot.columns, pilot.scaling, (Member(1, "raw", None, rules),), pilot.classes)
+    scaling = learn_scaling(encode(columns, pilot.table), indicator_counts(columns))
+    model = Model(columns, scaling, (Member(1, "raw", None, rules),), pilot.classes)
     # Every row was learned from, so no later certificate may count any of them.
     provenance = provenance_of(sample, model, sample.n_units, fingerprint(source)[1], wishes.seed)
     provenance = replace(provenance, held_out=counted.astype(np.int64), training_units=n_pilot)
@@ -59,13 +68,16 @@ def rules_run(
         roles.target, case=roles.case, unmatched="wrong", labelled_only=roles.labelled_only
     )
     unnamed = np.count_nonzero(classes < 0)
-    note = f"Rows of classes too rare to be among the pilot rows ({unnamed:,}) count as errors."
+    note = (
+        f"Rows of classes too rare to be among the pilot rows ({unnamed:,}) count as errors. The "
+        "counts beside each rule leave them out."
+    )
     certificate = issue(
         rule_tallies(stored, table, settings, sample.unit),
         request,
         data=DataRecord.of(source, table.name, table.n_rows, settings),
         model=ModelRecord(model_sha256(files), provenance.split),
-        notes=[*sample.notes, *[note] * bool(unnamed)],
+        notes=[*sample_notes(sample), *[note] * bool(unnamed)],
     )
     reasons = {
         name: reason.replace("training row", "pilot row").replace(
@@ -73,7 +85,7 @@ def rules_run(
         )
         for name, reason in pilot.left_out.items()
     }
-    left_out = columns_left_out(roles, reasons)
+    left_out = columns_left_out(roles, reasons | barred)
     summary = Summary(roles.target, None, sample.n_units, len(counted), (), {}, left_out, None)
     return Run(certificate, replace(summary, path=path), stored, files)
 
@@ -113,7 +125,10 @@ def _check_wishes(sample: Sample, request: Request, wishes: Wishes, test: Any) -
             "classification if its values are classes, or choose another --model"
         )
     elif sample.roles.group is not None:
-        problem = "need independent rows, so they take no --group. Choose another --model"
+        problem = (
+            f"need independent rows, and these come in groups by {sample.roles.group!r}: rules "
+            "take no --group, nor repeated items. Give one row of each, or choose another --model"
+        )
     elif sample.roles.by is not None:
         problem = f"are certified on all rows together. For slices, {later}"
     elif sample.roles.time is not None:
