@@ -2,7 +2,7 @@
 
 import math
 from functools import cache
-from itertools import permutations
+from itertools import combinations, permutations
 
 import numpy as np
 import pytest
@@ -145,6 +145,25 @@ def test_tree_dichotomies_are_those_of_the_definition(limits):
     X = np.random.default_rng(1).integers(5, size=(8, 2)).astype(float)
     X[0, 0] = np.nan
     assert set(Trees(*limits).dichotomies(X) @ 2 ** np.arange(8)) == labellings(X, *limits)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("kind", ["plain", "missing", "categorical"])
+@pytest.mark.parametrize(("hypotheses", "p"), [(Rays(), 3), (Intervals(), 3), (Rectangles(), 1)])
+def test_box_growth_covers_every_column_and_pair_of_labels(hypotheses, p, kind, classes):
+    X = np.random.default_rng(0).random((30, p))
+    X[0, 0] = np.nan if kind == "missing" else X[0, 0]
+    insides = [np.zeros(30, bool)]
+    for j, column in enumerate(X.T):
+        if kind == "categorical" and j == 0:
+            insides += [column == value for value in column]
+        else:
+            highs = [np.inf] if isinstance(hypotheses, Rays) else column
+            insides += [(low <= column) & (column <= high) for low in column for high in highs]
+    pairs = combinations(range(classes), 2)
+    found = {row.tobytes() for a, b in pairs for row in np.where(insides, b, a)}
+    space = Space(p, classes, int(kind == "categorical"), kind == "missing")
+    assert len(found) <= hypotheses.growth(30, space)
 
 
 def test_shattering_has_a_witness_either_way():
