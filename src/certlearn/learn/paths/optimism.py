@@ -45,9 +45,7 @@ def resample(
     if metric is None or metric.method is None or truth is None:
         return _of_scores(fold_scores)
     held = truth[splits.rows]
-    if metric.sums is None and len(splits) >= _FEW_BLOCKS and not metric.pools(held, splits.edges):
-        return _of_scores(fold_scores)
-    if metric.sums is None and metric.method != "predict" and len(splits) > 1:
+    if metric.sums is None and len(splits) > 1 and not metric.pools(held, splits.edges):
         return _of_scores(fold_scores)
     # A row that is validated again, and all the rows of a group, stay in one block.
     units = (

@@ -121,6 +121,7 @@ class Metric:
         return np.minimum.reduceat(truth, edges[:-1]) == np.maximum.reduceat(truth, edges[:-1])  # type: ignore[no-any-return]
 
     def pools(self, truth: Array, edges: Rows) -> bool:
+        """Decisions of different folds' models are not on one scale, so they are never pooled."""
         return self.method == PREDICT and bool(self.undefined_parts(truth, edges).any())
 
     def by_fold(self, responses: Responses, truth: Array, edges: Rows) -> Floats:
@@ -134,8 +135,8 @@ class Metric:
         stored = responses[self.method]
         if self.sums is not None:
             return self.sums.finish(*self.sums.by_part(truth, stored, edges))
-        # Different folds' scores come from different models, so they are never ranked together.
-        skipped = self.undefined_parts(truth, edges) & (self.method != PREDICT)
+        is_pooled = self.method == PREDICT and len(edges) == 2
+        skipped = self.undefined_parts(truth, edges) & (not is_pooled)
         if skipped.all():
             raise InputError(
                 f"{self.name or self.scorer} compares rows within a fold, and no fold holds two "
