@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import ClassVar, Protocol, Self
+from typing import TYPE_CHECKING, ClassVar, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from certlearn.models.arrays import Floats
-from certlearn.models.blend import Scorer
 from certlearn.models.scaling import View
 from certlearn.tables.columns import Rows
+
+if TYPE_CHECKING:
+    # It brings Numba, which the linear solvers do without.
+    from certlearn.models.blend import Scorer
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class Step:
     """One setting along a learner's path. Its model is built only when asked for."""
 
     setting: str
-    model: Callable[[], Scorer]
+    model: Callable[[], "Scorer"]
     # The scores on the validation rows, where the learner has them at less cost than the model.
     scores: Floats | None = None
 
