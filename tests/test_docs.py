@@ -16,9 +16,7 @@ def pattern_of(shown):
     return ".*".join(map(re.escape, shown.strip().split("...")))
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if p.name != "certificates.md"], ids=lambda page: page.name
-)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run_as_shown(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}

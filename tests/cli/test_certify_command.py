@@ -1,6 +1,5 @@
 import json
 import os
-import re
 import shlex
 import subprocess
 import sys
@@ -13,7 +12,6 @@ import certlearn
 from certlearn.cli import main
 
 CERTIFY = "certify predictions.csv --label y --prediction p"
-DOCS = Path(__file__).parents[2] / "docs" / "certificates.md"
 
 
 @pytest.fixture(autouse=True)
@@ -33,17 +31,6 @@ def imported_by(line):
     command = [sys.executable, "-X", "importtime", "-m", "certlearn", *line.split()]
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     return {entry.rpartition("|")[2].strip() for entry in log.splitlines()}
-
-
-def test_the_manuals_examples_run_as_shown():
-    blocks = re.findall(r"```(python|console)\n(.*?)```", DOCS.read_text("utf-8"), re.DOTALL)
-    assert len(blocks) >= 5
-    for language, block in blocks:
-        if language == "python":
-            exec(block, {})
-        else:
-            line, _, output = block.removeprefix("$ certlearn ").partition("\n")
-            assert run(line).stdout == output
 
 
 @pytest.mark.parametrize(
