@@ -48,7 +48,7 @@ def _threshold(certificate: Certificate, opening: str) -> str:
     if found is None:
         reached = " and ".join(
             f"{wording.metric_words(claim.metric)} is {shown(claim.estimate, claim.metric)} "
-            f"(which would allow {shown(nearest, claim.metric, next(iter(claim.bounds)))})"
+            f"(enough to prove about {shown(nearest, claim.metric, next(iter(claim.bounds)))})"
             for claim in certificate.claims
             if isinstance(nearest := claim.parameters["nearest_bound"], float)
         )

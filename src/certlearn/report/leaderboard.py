@@ -12,7 +12,7 @@ from certlearn.report import wording
 from certlearn.report.plots import ACCENT, GREY, INK, new_figure, svg
 from certlearn.report.text import printable
 
-_MOST_ROWS, _LONGEST_NAME = 40, 26
+_MOST_ROWS, _LONGEST_NAME = 60, 32
 _PALE = "#c5d6e8"
 
 

@@ -71,7 +71,8 @@ def claim_sentence(certificate: Certificate, claim: Claim | None = None) -> str:
     if isinstance(tried := claim.parameters.get("best_of"), float):
         subject += f", the best of {tried:,.0f},"
     if claim.versus is not None:
-        subject += f" from '{claim.versus}'"
+        own = title.replace(" difference", "")
+        subject = f"the {own} of '{claim.candidate}' minus that of '{claim.versus}'"
     subject += _SLICES.get(claim.slice, f" in the slice '{claim.slice}'")
     return (
         f"With {in_full(certificate.confidence, share=True)} confidence, {subject} "
@@ -127,7 +128,7 @@ def verdict_reason(certificate: Certificate, finding: Finding) -> str:
         where = " in one of the slices" * (claim.slice is not None)
         return f"No rows count toward this metric{where}, so it needs labelled rows that do."
     if "nearest_bound" in claim.parameters and finding.fresh_labels is None:
-        return "No threshold has estimates that meet the requirements; more labels will not help."
+        return "No threshold meets the requirements on these rows; more labels will hardly help."
     if finding.fresh_labels is None:
         return "The estimate is too near the limit to say how many labels would settle it."
     what = f"fresh labelled {claim.unit}" if claim.unit in ("groups", "items") else "fresh labels"
@@ -145,6 +146,8 @@ def remarks(certificate: Certificate) -> list[str]:
         covered = [c.parameters[key] for c in certificate.claims if key in c.parameters]
         if covered and isinstance(names := covered[0], tuple):
             found.append(f"The {key} covered are {listed(names)}.")
+            if not getattr(certificate.request.terms, key):
+                found[-1] += f" If there are others, which these rows lack, list all with --{key}."
     if main.method == "separate-limits":
         found.append(
             "This metric is no average over the items, so each difference comes from the two "
