@@ -115,3 +115,15 @@ def test_equal_models_rarely_have_a_false_win():
 def test_bad_comparisons_are_refused(scores, options, message):
     with pytest.raises(InputError, match=message):
         compare(scores, **options)
+
+
+def test_each_pair_pays_for_the_baselines_limit_in_its_own_worst_slice():
+    gate = {"metric": "f1", "baseline": "c", "within": 0.1}
+    assert compare(EASE < 0.8, SCORES, **gate).claims[0].delta == pytest.approx(2 * 0.05 / 3)
+    sliced = compare(EASE < 0.8, SCORES, by=np.arange(1000) % 2, **gate)
+    assert sliced.claims[0].delta == pytest.approx(2 * 0.05 / 4)
+
+
+def test_a_difference_says_what_is_taken_from_what():
+    found = compare({name: SCORES[name] for name in "ac"}, baseline="c")
+    assert "the mean score of 'a' minus that of 'c' on new data is between" in headline(found)

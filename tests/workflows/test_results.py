@@ -206,3 +206,44 @@ def test_users_text_stays_text_in_markdown():
 def test_an_answer_outside_the_labels_is_named():
     [note] = certify(["ok", "no"] * 20, ["ok.", "no"] + ["ok", "no"] * 19).notes
     assert note.endswith("count as wrong: 'ok.'.")
+
+
+@pytest.mark.parametrize("samples", [np.arange(400), np.arange(400) % 10])
+@pytest.mark.parametrize("other", ["sample_id", "item_id"])
+def test_a_second_column_of_ids_hides_no_repeats(samples, other):
+    tasks = np.arange(400) // 10
+    ids = samples if other == "sample_id" else np.arange(400)
+    table = pd.DataFrame({other: ids, "task_id": tasks, "ok": tasks % 4 > 0})
+    for certificate in (certify_table(table, score="*"), certify_scores(table)):
+        assert [claim.n for claim in certificate.claims] == [40]
+        assert "'task_id'" in certificate.notes[0]
+    assert certify_table(table[::10].assign(test_id="run 1"), score="ok").claims[0].n == 40
+
+
+def test_a_table_without_ids_hides_no_repeats_in_another(tmp_path):
+    (tmp_path / "a.csv").write_text("id,ok\n" + "1,1\n2,0\n" * 20)
+    (tmp_path / "b.csv").write_text("ok\n" + "1\n0\n" * 20)
+    with pytest.raises(InputError, match="another has no column of ids"):
+        certify_table([tmp_path / "a.csv", tmp_path / "b.csv"], score="ok")
+
+
+@pytest.mark.parametrize("metric", ["balanced_accuracy", "macro_f1"])
+@pytest.mark.parametrize("group", [None, range(50)])
+def test_an_average_over_classes_counts_the_one_that_the_sample_lacks(metric, group):
+    for label, last, positive in ((0, 0, None), (False, False, None), ("a", "b", None), (2, 2, 7)):
+        rows = [label] * 50, [label] * 49 + [last]
+        assert certify(*rows, metric=metric, group=group, positive=positive).claims[0].lower < 0.5
+    with pytest.raises(InputError, match="--classes"):
+        certify(["a"] * 50, ["a"] * 50, metric=metric, group=group)
+
+
+def test_logs_with_different_main_scores_are_not_compared(tmp_path):
+    for name in ("acc", "acc_norm"):
+        line = {"doc_id": 0, "doc": {}, "filtered_resps": [], "metrics": [name], name: 1}
+        (tmp_path / f"{name}.jsonl").write_text(json.dumps(line))
+    with pytest.raises(InputError, match="'acc' and 'acc_norm'"):
+        compare_table(sorted(tmp_path.iterdir()))
+
+
+def test_scores_may_come_from_a_generator():
+    assert certify_scores(score for score in (0, 1, 1)).claims[0].n == 3

@@ -40,8 +40,11 @@ class Subject(NamedTuple):
             return [self.event]
         if self.is_unpaired:
             own = metric_named(self.metric.own_name)
+            # Each pair has a worst slice of its own, so the pairs share no limit there.
+            is_chosen = self.slice in (WORST_SLICE, BEST_SLICE)
+            pair = (self.candidate, self.versus) if is_chosen else None
             return [
-                ((name, None, self.slice), own.statement(own_side))
+                ((name, pair, self.slice), own.statement(own_side))
                 for side in self.sides
                 for name, own_side in ((self.candidate, side), (self.versus, OTHER_SIDE[side]))
             ]

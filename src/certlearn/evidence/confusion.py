@@ -55,6 +55,11 @@ def class_measure(
 ) -> Measure:
     """The form of a rate that the metric names: for one class, or averaged over `covered`."""
     if metric.over == "macro":
+        if len(covered) < 2:
+            raise InputError(
+                f"{metric.name} is an average over classes, and these rows hold only one. List "
+                "every class with --classes (classes=...)."
+            )
         return Described(average(), {"classes": covered})
     if metric.label is not None:
         return rate(class_named(classes, metric.label))
@@ -128,7 +133,11 @@ class Confusion(Tally, frozen=True, tag="confusion", omit_defaults=True):
         """The listed classes; else those labelled and, for precision and F1, those predicted."""
         columns = 2 if family in ("precision", "f1") else 1
         seen = {i for cell in self.cells for i in cell[:columns] if cell[2] and i is not None}
-        return self.known or tuple(sorted(seen)) or tuple(range(len(self.classes)))
+        if len(seen) < 2:  # There is surely another, which the sample lacks.
+            seen = set(range(len(self.classes)))
+        if self.positive is not None:
+            seen.add(self.positive)
+        return self.known or tuple(sorted(seen))
 
     def class_names(self, family: str) -> tuple[str, ...]:
         return tuple(self.classes[at] for at in self.covered(family))

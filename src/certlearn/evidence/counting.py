@@ -13,6 +13,7 @@ from certlearn.evidence.labels import (
     Codes,
     class_named,
     match,
+    other_class,
     positive_class,
     refuse_other_coding,
     refuse_unlisted,
@@ -175,9 +176,8 @@ class Reading:
             refuse_unlisted(names, codes[0], terms.classes, "classes")
         if terms.costs:
             refuse_unlisted(names, codes[0], [cost[0] for cost in terms.costs], "costs")
-        rare = terms.positive or ("1" if names in (("0",), ("-1",)) else None)
-        if rare is not None and len(names) == 1:
-            # The sample may lack a rare positive class.
+        if len(names) == 1 and (rare := terms.positive or other_class(names[0])):
+            # The sample may lack a rare class.
             names, codes = match(columns, observed.copies, observed.case, listed=[rare])
         return names, codes[0], codes[-1]
 

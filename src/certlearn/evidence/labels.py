@@ -84,6 +84,13 @@ def positive_class(classes: Sequence[str], metric: str) -> int:
     )
 
 
+def other_class(name: str) -> str | None:
+    """The class that plainly goes with this one, as 1 does with 0."""
+    if name.lower() in _TRUTHS:
+        return str(name.lower() == "false")
+    return "1" if _number(name) in (0, -1) else None
+
+
 def refuse_unlisted(names: Sequence[str], codes: Codes, listed: Sequence[str], what: str) -> None:
     seen = set(np.unique(codes[codes >= 0]).tolist())
     if others := seen - {class_named(names, name) for name in listed}:

@@ -14,7 +14,7 @@ from certlearn.errors import InputError
 from certlearn.evidence import match
 from certlearn.evidence.labels import are_numbered, as_numbered
 from certlearn.evidence.observed import Floats
-from certlearn.tables import Counted, Texts, column_names, count_rows, is_log, read_log, read_table
+from certlearn.tables import Counted, Texts, count_rows, is_log, read_log, read_table
 from certlearn.tables.columns import Rows
 from certlearn.tables.files import path_of
 from certlearn.tables.numerals import is_number
@@ -66,7 +66,7 @@ def read_results(source: Any, given: Settings, request: Request, *, joined: bool
             f"Say what {name or 'the table'} holds: --label with --prediction or --probability, "
             "or else --score or --loss."
         )
-    settings = resolved(given, column_names(source), name)
+    settings = resolved(given, source, name)
     is_regression = any(metric.quantity == "regression" for metric in request.sides())
     try:
         counted = _counted(source, settings, is_regression, joined)

@@ -1,13 +1,13 @@
 """Arrays, dicts of arrays and frames, as one table with named columns."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from certlearn.errors import InputError
 from certlearn.tables.frames import memory_columns
-from certlearn.tables.item_ids import obvious_item
+from certlearn.tables.item_ids import id_columns
 
 _GROUPINGS = ("group", "item", "by")
 
@@ -34,16 +34,17 @@ def table_of(options: Mapping[str, Any], **results: Any) -> tuple[dict[str, Any]
             continue
         if isinstance(given, str):
             raise InputError(f"Give the values of {role!r}. For a file, use the _table function.")
+        given = list(given) if isinstance(given, Iterator) else given
         several = role != "label" and is_several(given)
         if several and isinstance(given, list | tuple) and len(given) < len(given[0]):
             raise InputError("Give several candidates as a dict of name: values, or as a frame.")
         columns = memory_columns(given) if several else {role: given}
-        ids = obvious_item(list(columns))
+        ids = id_columns(list(columns))
         names = []
         for name, column in columns.items():
             key = f"{name} {role}" if name in table else name
             table[key] = column
-            if name not in grouping and name != ids:
+            if name not in grouping and name not in ids:
                 names.append(key)
         named[role] = names[0] if role == "label" else names
     for role in _GROUPINGS:

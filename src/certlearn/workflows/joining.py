@@ -24,6 +24,11 @@ def candidates_of(
     names, notes = _names(tables), list[str]()
     counts = np.concatenate([block.counts for block in blocks])
     roles = [role for role in blocks[0].shared if all(role in b.shared for b in blocks)]
+    if "items" not in roles and "groups" not in roles and any(map(_has_repeats, blocks)):
+        raise InputError(
+            "Item ids repeat in one table, and another has no column of ids. Give each table one, "
+            "or certify them one at a time with --tried."
+        )
     shared = {role: _stacked([block.shared[role] for block in blocks]) for role in roles}
     edges = [0, *accumulate(len(block.counts) for block in blocks)]
     spans = [np.arange(*ends) for ends in pairwise(edges)]
@@ -59,9 +64,9 @@ def candidates_of(
                 draws, counts = None, np.ones_like(counts)
         if repeats:
             notes.append(
-                f"Item ids repeat, so the {sum(table.rows for table in tables):,} rows count as "
-                f"{len(np.unique(items)):,} items. If rows with one id are unrelated, pass "
-                "--item none."
+                f"Item ids repeat in {tables[0].settings.item!r}, so the "
+                f"{sum(table.rows for table in tables):,} rows count as {len(np.unique(items)):,} "
+                "items. If rows with one id are unrelated, pass --item none, or another column."
             )
         elif len(blocks) > 1:
             _check_agreement(shared, items, ids, counts, settings)
@@ -87,6 +92,11 @@ def candidates_of(
             columns.update(outputs)
             found.append(Observed(name, **columns))
     return found, notes
+
+
+def _has_repeats(block: Block) -> bool:
+    ids = block.shared.get("items")
+    return isinstance(ids, Texts) and np.bincount(ids.codes, block.counts).max() > 1
 
 
 def _names(tables: Sequence[Results]) -> list[list[str]]:

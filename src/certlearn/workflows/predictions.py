@@ -39,6 +39,12 @@ def sources_of(table: Any) -> list[Any]:
 def tally_predictions(table: Any, settings: Settings, request: Request) -> Tallied:
     sources = sources_of(table)
     tables = [read_results(one, settings, request, joined=len(sources) > 1) for one in sources]
+    main_scores = dict.fromkeys(name for one in tables for name in one.settings.values)
+    if not settings.values and len(main_scores) > 1:
+        raise InputError(
+            f"The logs have different main scores, {' and '.join(map(repr, main_scores))}. "
+            "Choose one that all have with --score."
+        )
     settings = tables[0].settings if len(tables) == 1 else settings
     candidates, notes = candidates_of(tables, settings, request)
     return Tallied(

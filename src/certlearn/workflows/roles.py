@@ -3,19 +3,21 @@
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from typing import Any
 
 from msgspec.structs import replace
 
 from certlearn.certificate import Settings
 from certlearn.errors import InputError
-from certlearn.tables import find_name
-from certlearn.tables.item_ids import obvious_item
+from certlearn.tables import Texts, column_names, count_rows, find_name
+from certlearn.tables.item_ids import id_columns
 
 OUTPUTS = ("predictions", "probabilities", "values")
 
 
-def resolved(settings: Settings, names: Sequence[str], source: str | None) -> Settings:
+def resolved(settings: Settings, table: Any, source: str | None) -> Settings:
     """The settings with every column spelled as the table does, and patterns expanded."""
+    names, ids = column_names(table), []
     single = {
         role: find_name(name, names, source)
         for role in ("label", "group", "item", "by", "candidate")
@@ -27,8 +29,9 @@ def resolved(settings: Settings, names: Sequence[str], source: str | None) -> Se
     }
     taken = {*single.values(), *(name for found in typed.values() for name in found if name)}
     if settings.item is None:
-        single["item"] = obvious_item([name for name in names if name not in taken]) or ""
-    free = [name for name in names if name not in single.values()]
+        ids = id_columns([name for name in names if name not in taken])
+        single["item"] = _item_among(ids, table, single.get("candidate"))
+    free = [name for name in names if name not in (*single.values(), *ids)]
     outputs = {}
     for role in OUTPUTS:
         found: list[str] = []
@@ -38,6 +41,17 @@ def resolved(settings: Settings, names: Sequence[str], source: str | None) -> Se
         if single.get("label") in found:
             raise InputError(f"The labels and the {role} are the same column, {single['label']!r}.")
     return replace(settings, **single, **outputs)
+
+
+def _item_among(ids: list[str], table: Any, candidate: str | None) -> str:
+    """The first column of ids that repeats: one that numbers the rows must not hide it."""
+    for name in ids if len(ids) > 1 else ():
+        counted = count_rows(table, filter(None, (name, candidate)))
+        column = counted.table.columns[name]
+        assert isinstance(column, Texts)
+        if len(column.levels) > 1 and counted.counts[column.codes >= 0].max(initial=0) > 1:
+            return name
+    return ids[0] if ids else ""
 
 
 def _typed(given: str, names: Sequence[str], source: str | None) -> str | None:
