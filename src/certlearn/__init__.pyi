@@ -1,6 +1,7 @@
 # The public names, for type checkers and for the lazy loader alike.
 from .certificate import Certificate as Certificate
 from .certificate import Claim as Claim
+from .certificate.plans import Plan as Plan
 from .errors import InputError as InputError
 from .learn.bayes.classification import BayesianLogisticRegression as BayesianLogisticRegression
 from .learn.bayes.rate import BernoulliRate as BernoulliRate
@@ -25,9 +26,13 @@ from .workflows.demo import demo as demo
 from .workflows.fit import fit as fit
 from .workflows.folders import load as load
 from .workflows.folders import save as save
+from .workflows.gate import SequentialGate as SequentialGate
 from .workflows.job import Options as Options
 from .workflows.outputs import save_report as save_report
+from .workflows.plan import plan as plan
 from .workflows.predict import predict as predict
+from .workflows.sample import Sheet as Sheet
+from .workflows.sample import sample as sample
 from .workflows.select import select as select
 from .workflows.stored_models import certify_model as certify_model
 from .workflows.threshold import threshold as threshold

@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import binom
 
 from certlearn.bounds import mean_upper
-from certlearn.bounds.sample_sizes import labels_for_mean, labels_for_rate
+from certlearn.bounds.sample_sizes import RateOutlook, labels_for_rate, mean_outlook
 
 
 def power(n, expected, limit, delta=0.05):
@@ -32,10 +32,22 @@ def test_huge_plans_have_about_the_power(expected, limit):
     assert 0.799 < power(labels_for_rate(expected, limit, 0.05), expected, limit) < 0.96
 
 
-def test_the_plan_for_a_mean_has_about_the_power():
+@pytest.mark.parametrize("share", [0.02, 0.3, 0.95])
+@pytest.mark.parametrize(("expected", "limit"), [(0, 0.05), (0.05, 0.1), (0.3, 0.5)])
+def test_a_plan_allows_for_luck_in_how_many_rows_count(expected, limit, share):
+    def exact(n):
+        counted = np.arange(1, min(n, 1000) + 1)
+        return binom.pmf(counted, n, share) @ power(counted, expected, limit)
+
+    outlook = RateOutlook(expected, limit, 0.05, share=share)
+    labels = outlook.labels()
+    assert outlook.power(labels) == pytest.approx(exact(labels), abs=1e-4)
+    assert exact(labels - 1) < 0.8 <= min(map(exact, range(labels, 2 * labels, 1 + labels // 20)))
+
+
+@pytest.mark.parametrize(("third", "most"), [(0.001455, 0.92), (None, 1)])
+def test_the_plan_for_a_mean_has_about_the_power(third, most):
     rng = np.random.default_rng(0)
-    labels = labels_for_mean(0.2, 0.1206, 0.23, 0.05)
+    labels = mean_outlook(0.2, 0.1206**2, 0.23, 0.05, third).labels()
     proved = [mean_upper(rng.beta(2, 8, labels), 0.05) <= 0.23 for _ in range(100)]
-    assert np.mean(proved) >= 0.8
-    proved = [mean_upper(rng.beta(2, 8, labels // 3), 0.05) <= 0.23 for _ in range(100)]
-    assert np.mean(proved) < 0.8
+    assert 0.74 <= np.mean(proved) <= most

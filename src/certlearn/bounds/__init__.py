@@ -1,6 +1,7 @@
 """Pure maths: counts or values and δ in, a number out."""
 
 from certlearn.bounds.auc import auc_lower, auc_upper
+from certlearn.bounds.betting import sequential_upper
 from certlearn.bounds.binomial import binomial_lower, binomial_upper
 from certlearn.bounds.concentration import (
     agnostic_excess,
@@ -42,6 +43,7 @@ from certlearn.bounds.rademacher import (
     rademacher_upper,
 )
 from certlearn.bounds.ratio import ratio_lower, ratio_upper
+from certlearn.bounds.strata import stratified_upper
 from certlearn.bounds.vc import (
     best_ghosts,
     hypergeometric_upper,
@@ -100,7 +102,9 @@ __all__ = [
     "realisable_upper",
     "sample_size",
     "sauer_shelah",
+    "sequential_upper",
     "srm_weight",
+    "stratified_upper",
     "tandem_upper",
     "textbook_vc_tail",
     "textbook_vc_upper",

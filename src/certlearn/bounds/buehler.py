@@ -28,7 +28,7 @@ def buehler_upper(k: Floats, n: Floats, weights: Floats, log_delta: float) -> fl
     def rank(first: Floats, second: Floats) -> Floats:
         """An approximate upper limit, which rises with each count."""
         margin = np.hypot(
-            weights[0] * _margin(first, n[0], z), weights[1] * _margin(second, n[1], z)
+            weights[0] * wilson_margin(first, n[0], z), weights[1] * wilson_margin(second, n[1], z)
         )
         return np.asarray(weights[0] * first / n[0] + weights[1] * second / n[1] + margin)
 
@@ -58,6 +58,6 @@ def _enumerate(k: int, n: int, log_delta: float) -> tuple[Floats, Floats, Floats
     return rates, np.array(counts, dtype=np.float64), pmf
 
 
-def _margin(k: Floats, n: float, z: float) -> Floats:
+def wilson_margin(k: Floats, n: float | Floats, z: float) -> Floats:
     """How far Wilson's upper limit lies above k/n."""
     return (k + z * z / 2 + z * np.sqrt(k * (n - k) / n + z * z / 4)) / (n + z * z) - k / n

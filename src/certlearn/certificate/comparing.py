@@ -12,7 +12,8 @@ from certlearn.certificate.subjects import Subject, Subjects, measured, with_wor
 from certlearn.errors import InputError
 from certlearn.evidence import OTHER_SIDE, Evidence, Measure, Metric, Side, metric_named
 from certlearn.evidence.measures import Derived
-from certlearn.evidence.pairs import Difference, Gaps, Pairs, Unpaired
+from certlearn.evidence.pairs import Pairs, Unpaired
+from certlearn.evidence.streams import Streams
 
 THE_BEST = "(the best)"
 
@@ -62,13 +63,10 @@ def compared(tallies: Sequence[Evidence], request: Request) -> Subjects:
     if request.baseline is not None:
         base = _baseline(main.names, request.baseline)
         pairs, scale = [(i, base) for i in order if i != base], (tried - 1) / (size - 1)
-    gated = {requirement.metric for requirement in request.requirements}
     subjects = [
         subject
         for found, metric, sides in fields
-        for subject in _differences(
-            found, metric, pairs, sides if metric.name in gated else set(OTHER_SIDE)
-        )
+        for subject in _differences(found, metric, pairs, claimed_sides(metric, sides, request))
     ]
     own = [
         s for m, sides in wanted.items() if not m.is_difference for s in measured(tallies, m, sides)
@@ -77,14 +75,21 @@ def compared(tallies: Sequence[Evidence], request: Request) -> Subjects:
     return Subjects(found.claimed, found.estimated, scale, partial(_ranking, main))
 
 
+def claimed_sides(metric: Metric, sides: set[Side], request: Request) -> set[Side]:
+    """A difference on which nothing is required is bounded on both sides."""
+    is_required = any(rule.metric == metric.name for rule in request.requirements)
+    return sides if is_required or not metric.is_difference else set(OTHER_SIDE)
+
+
 def _fields(tallies: Sequence[Evidence], metric: Metric) -> Iterator[_Field]:
     if metric.over == "each":
         raise InputError(f"Compare on one class, such as {metric.of_class('LABEL').name}.")
     paired = False
     for at, evidence in enumerate(tallies):
-        if isinstance(pairs := evidence.tally, Pairs) and pairs.metric == metric.name:
+        pairs = None if evidence.candidate else evidence.tally
+        if isinstance(pairs, Pairs | Streams) and pairs.metric == metric.name:
             paired, estimates = True, list(pairs.estimates(metric.side))
-            difference = partial(Difference, Gaps(pairs))
+            difference = pairs.differences()
             yield _Field(metric, evidence.slice, at, pairs.candidates, estimates, difference, True)
     subjects = [] if paired else measured(tallies, metric, set())
     for name in dict.fromkeys(subject.slice for subject in subjects):

@@ -2,14 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from certlearn.certificate.comparing import compared
 from certlearn.certificate.records import Certificate, Claim, DataRecord, Estimate, ModelRecord
 from certlearn.certificate.request import Mode, Request, share_of_delta
 from certlearn.certificate.requirements import Finding, Requirement, overall
+from certlearn.certificate.sequential import with_first_verdict
 from certlearn.certificate.subjects import Subject, Subjects, best_candidate, each_candidate
 from certlearn.certificate.thresholds import chosen_threshold
+from certlearn.errors import InputError
 from certlearn.evidence import OTHER_SIDE, Evidence
+from certlearn.evidence.streams import Streams
 from certlearn.evidence.tallies import HELD_OUT
 
 _MODES: dict[Mode, Callable[[Sequence[Evidence], Request], Subjects]] = {
@@ -27,6 +31,29 @@ _CHOSEN_HERE = (
 _COMPLETE = "No {} occur but those named; one that the sample lacks is not covered."
 
 
+class Budget(NamedTuple):
+    """The claims to make, which of them each requirement rests on, and one statement's δ."""
+
+    found: Subjects
+    tests: list[tuple[Requirement, int]]
+    delta: float
+    refutation_delta: float
+
+
+def budget(tallies: Sequence[Evidence], request: Request) -> Budget:
+    if any(isinstance(evidence.tally, Streams) != request.sequential for evidence in tallies):
+        raise InputError("Sequential claims, and only they, rest on the rows in their order.")
+    found = _MODES[request.mode](tallies, request)
+    statements = {statement for subject in found.claimed for statement in subject.statements()}
+    judged = defaultdict(list)
+    for at, subject in enumerate(found.claimed if request.requirements else ()):
+        for side in [subject.judges] if subject.judges else subject.sides:
+            judged[subject.asked, side].append(at)
+    tests = [(rule, at) for rule in request.requirements for at in judged[rule.metric, rule.side]]
+    deltas = (share_of_delta(request.confidence, len(n) * found.scale) for n in (statements, tests))
+    return Budget(found, tests, *deltas)
+
+
 def issue(
     tallies: Sequence[Evidence],
     request: Request,
@@ -36,18 +63,11 @@ def issue(
     notes: Sequence[str] = (),
 ) -> Certificate:
     """Claim each requested metric on every tally that measures it, and judge the requirements."""
-    found = _MODES[request.mode](tallies, request)
-    subjects = found.claimed
-    statements = {statement for subject in subjects for statement in subject.statements()}
-    delta = share_of_delta(request.confidence, len(statements) * found.scale)
+    found, tests, delta, refutation_delta = budget(tallies, request)
+    subjects = list(found.claimed)
+    for rule, at in tests if request.sequential else ():
+        subjects[at] = with_first_verdict(subjects[at], rule, delta, refutation_delta)
     claims = tuple(_claim(subject, tallies[subject.tally], delta) for subject in subjects)
-
-    judged = defaultdict(list)
-    for at, subject in enumerate(subjects if request.requirements else ()):
-        for side in [subject.judges] if subject.judges else subject.sides:
-            judged[subject.asked, side].append(at)
-    tests = [(rule, at) for rule in request.requirements for at in judged[rule.metric, rule.side]]
-    refutation_delta = share_of_delta(request.confidence, len(tests) * found.scale)
     findings = tuple(
         _finding(rule, at, claims[at], subjects[at], delta, refutation_delta) for rule, at in tests
     )

@@ -12,6 +12,7 @@ from certlearn.certificate.request import Request
 from certlearn.certificate.requirements import Finding, Verdict
 from certlearn.errors import InputError
 from certlearn.evidence import Case, Count, Evidence, Parameters, Record, Side, Unit, Unmatched
+from certlearn.evidence.sampled import About
 from certlearn.tables import fingerprint
 
 FORMAT_VERSION = 1
@@ -21,6 +22,7 @@ _CHOICES = {
     "missing": ("error", "worst"),
     "case": (None, *get_args(Case)),
     "unmatched": get_args(Unmatched),
+    "about": (None, *get_args(About)),
 }
 
 
@@ -91,6 +93,8 @@ class Settings(Record, frozen=True):
     item: str | None = None
     by: str | None = None
     candidate: str | None = None
+    # For a sheet that `sample` drew: whether the claims are about its pool or about future data.
+    about: About | None = None
 
     def __post_init__(self) -> None:
         for option, choices in _CHOICES.items():

@@ -24,6 +24,9 @@ class Request(Record, frozen=True, omit_defaults=True):
     tried: Count | None = None
     mode: Mode = "each"
     baseline: str | None = None
+    # Whether the claims hold at every look, and what the first requirement's metric is expected at.
+    sequential: bool = False
+    expect: float | None = None
 
     def __post_init__(self) -> None:
         if not 0.5 <= self.confidence < 1 or not self.metrics:
@@ -41,6 +44,8 @@ class Request(Record, frozen=True, omit_defaults=True):
         mode: Mode = "each",
         baseline: str | None = None,
         values: str | None = None,
+        sequential: bool = False,
+        expect: float | str | None = None,
         **terms: Any,
     ) -> Self:
         """Check the user's options. The first metric gives the main claim.
@@ -61,7 +66,11 @@ class Request(Record, frozen=True, omit_defaults=True):
         rules = (Requirement.parse(text, values, checked.range) for text in several(require))
         count = None if tried is None else int(tried)
         fixed = float(confidence), bool(two_sided), checked, count, mode, baseline
-        return cls(metrics, tuple(dict.fromkeys(rules)), *fixed)
+        required = tuple(dict.fromkeys(rules))
+        if expect is not None and not (sequential and required):
+            raise InputError("--expect tunes a sequential test: add --sequential and --require.")
+        hoped = None if expect is None else required[0].expected(expect, checked.range)
+        return cls(metrics, required, *fixed, bool(sequential), hoped)
 
     def sides(self) -> dict[Metric, set[Side]]:
         """The metrics to claim, each with the sides to bound."""

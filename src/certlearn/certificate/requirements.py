@@ -62,6 +62,23 @@ class Requirement(Record, frozen=True):
         """The side of a claim that can certify it."""
         return "upper" if self.relation.startswith("<") else "lower"
 
+    def expected(self, given: float | str, span: tuple[float, float] = (0, 1)) -> float:
+        """The value that the user expects, if labels could prove the requirement from it."""
+        value, metric = number_of(given, "--expect"), metric_named(self.metric)
+        low, high = span if metric.quantity in ("score", "loss") else (0, 1)
+        if not metric.is_share and metric.quantity in ("classification", "regression"):
+            low, high = -math.inf, math.inf
+        low, high = (low - high, high - low) if metric.is_difference else (low, high)
+        if not low <= value <= high:
+            raise InputError(f"--expect must lie between {low:g} and {high:g}, not at {value:g}.")
+        if value == self.limit or not self.is_met_by(value):
+            raise InputError(
+                f"No number of labels suffices: the expected {self.metric}, {value:g}, is not "
+                f"{'below' if self.side == 'upper' else 'above'} the limit of {self.limit:g}. "
+                "Improve the model, or loosen the requirement."
+            )
+        return value
+
     def is_met_by(self, value: float) -> bool:
         if value == self.limit:
             return self.relation.endswith("=")
@@ -83,6 +100,18 @@ class Finding(Requirement, frozen=True):
     refutation_delta: float
     # An estimate, for an inconclusive verdict; None where no number of labels is likely to do.
     fresh_labels: int | None = None
+
+
+def number_of(given: float | str, option: str) -> float:
+    """A number as typed, such as 0.03 or 3%."""
+    text = str(given).strip()
+    try:
+        value = float(Decimal(text.removesuffix("%")) / (100 if text.endswith("%") else 1))
+    except (ArithmeticError, ValueError):
+        value = math.nan
+    if not math.isfinite(value):
+        raise InputError(f"{option} must be a number such as 0.03 or 3%, not {given!r}.")
+    return value
 
 
 def overall(verdicts: Iterable[Verdict]) -> Verdict | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from certlearn import bounds
+from certlearn.bounds.sample_sizes import Outlook, Together
 from certlearn.evidence import Measure, Parameters, Side
 from certlearn.evidence.measures import Derived, Tails
 
@@ -44,18 +45,18 @@ class Worst(Derived):
         furthest = max if self.side == "upper" else min
         return furthest(part.bound(side, share) for part in self.slices.values())
 
-    def labels_to_prove(self, side: Side, limit: float, delta: float) -> int | None:
+    def outlook(self, side: Side, limit: float, delta: float) -> Outlook | None:
         """In all slices together, if they keep their shares of the rows."""
         share = delta if side == self.side else delta / len(self.slices)
         total = sum(part.labels for part in self.slices.values())
-        needs = [
-            labels * total // part.labels
+        parts = tuple(
+            outlook.thinned(part.labels / total)
             for part in self.slices.values()
-            if (labels := part.labels_to_prove(side, limit, share))
-        ]
+            if (outlook := part.outlook(side, limit, share))
+        )
         if side != self.side:
-            return min(needs, default=None)
-        return max(needs) if len(needs) == len(self.slices) else None
+            return min(parts, key=lambda part: part.labels(), default=None)
+        return Together(parts) if len(parts) == len(self.slices) else None
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,9 @@ class Best(Derived):
     @property
     def parameters(self) -> Parameters:
         return self.inner.parameters | {"best_of": float(self.tried)}
+
+    def outlook(self, side: Side, limit: float, delta: float) -> Outlook | None:
+        return self.inner.outlook(side, limit, delta / self.tried)
 
     def bound(self, side: Side, delta: float) -> float:
         tails = [found for rival in self.rivals if (found := rival.tails)]

@@ -16,6 +16,8 @@ _COMMANDS = {
     "compare": "Bound the differences between models, and rank them.",
     "threshold": "Choose a threshold with certified precision, recall or error.",
     "select": "Rank the columns, and certify a model on those that help.",
+    "plan": "Find how many labels a requirement needs.",
+    "sample": "Draw the rows that are most worth labelling.",
     "verify": "Check a certificate, and the table behind it.",
 }
 _BAD_INPUT, _INTERRUPTED = 2, 130

@@ -10,6 +10,11 @@ from certlearn.cli.output import conclude
 @options.results
 @click.option("--best", is_flag=True, help="Make one claim, about the candidate that scored best.")
 @click.option("--model", metavar="DIR", help="Predict with the model that `fit` wrote to DIR.")
+@click.option(
+    "--about",
+    type=click.Choice(["pool", "future"], case_sensitive=False),
+    help="For a sheet from `sample`: claim the error on its pool (the default) or on future data.",
+)
 @options.labelled_only
 @options.claims
 @options.outputs

@@ -84,6 +84,9 @@ unmatched = click.option(
     show_default=True,
     help="Stop if the predictions name the classes differently, or count them as wrong.",
 )
+expect = click.option(
+    "--expect", metavar="VALUE", help="The value that you expect the required metric to have."
+)
 out = click.option("--out", metavar="FILE.json", help="Write the certificate to this file.")
 
 
@@ -101,9 +104,8 @@ def _results(name: str, what: str) -> Callable[[Any], Any]:
     return click.option(f"--{name}", metavar="COL", multiple=True, help=f"{what} {advice}")
 
 
-# What certify and compare read, and what they claim of it.
-results = together(
-    click.argument("tables", metavar="TABLE...", nargs=-1, required=True),
+# The columns of results, and what is claimed of them.
+columns = together(
     label,
     _results("prediction", "Predicted classes or numbers."),
     _results("probability", "Probabilities of the positive class."),
@@ -121,6 +123,18 @@ results = together(
     costs,
     cap,
     two_sided,
+)
+# What certify and compare read.
+results = together(
+    click.argument("tables", metavar="TABLE...", nargs=-1, required=True),
+    columns,
+    click.option(
+        "--sequential",
+        is_flag=True,
+        help="Stay valid however often you look, as rows arrive in random order. With --out, a "
+        "later run checks that the settings and the earlier rows are unchanged.",
+    ),
+    expect,
 )
 # What every job on saved results takes.
 claims = together(

@@ -8,6 +8,8 @@ from certlearn.evidence.pairs import Pairs
 from certlearn.evidence.posterior import PosteriorMisses
 from certlearn.evidence.ranks import Ranks
 from certlearn.evidence.ratios import Ratios
+from certlearn.evidence.sampled import Sampled
+from certlearn.evidence.streams import Streams
 from certlearn.evidence.tallies import Record, Successes, Unit
 from certlearn.evidence.training import TrainingErrors
 from certlearn.evidence.values import Values
@@ -19,6 +21,8 @@ AnyTally = (
     | PosteriorMisses
     | Ranks
     | Ratios
+    | Sampled
+    | Streams
     | Successes
     | TrainingErrors
     | Values

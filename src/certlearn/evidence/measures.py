@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 from certlearn import bounds
-from certlearn.bounds.sample_sizes import labels_for_margin, labels_for_rate
+from certlearn.bounds.sample_sizes import MarginOutlook, Outlook, RateOutlook
 from certlearn.evidence.metrics import OTHER_SIDE, Side
 
 Parameters = dict[str, float | str | tuple[str, ...]]
@@ -67,12 +67,16 @@ class Measure(ABC):
     def tails(self) -> Tails | None:
         return None
 
-    def labels_to_prove(self, side: Side, limit: float, delta: float) -> int | None:
-        """About how many fresh labels put the bound within `limit`, if the estimate is right."""
+    def outlook(self, side: Side, limit: float, delta: float) -> Outlook | None:
+        """The prospect that fresh labels put the bound within `limit`, if the estimate is right."""
         if (gap := self.room(side, limit)) is None:
             return None
         margin = abs(self.bound(side, delta) - (self.estimate(side) or 0))
-        return labels_for_margin(self.labels, margin, gap, delta)
+        return MarginOutlook(self.labels, margin, gap, delta)
+
+    def labels_to_prove(self, side: Side, limit: float, delta: float) -> int | None:
+        outlook = self.outlook(side, limit, delta)
+        return outlook.labels() if outlook else None
 
     @property
     def labels(self) -> int:
@@ -124,8 +128,8 @@ class Derived(Measure):
     def bound(self, side: Side, delta: float) -> float:
         return self.inner.bound(side, delta)
 
-    def labels_to_prove(self, side: Side, limit: float, delta: float) -> int | None:
-        return self.inner.labels_to_prove(side, limit, delta)
+    def outlook(self, side: Side, limit: float, delta: float) -> Outlook | None:
+        return self.inner.outlook(side, limit, delta)
 
 
 @dataclass(frozen=True)
@@ -145,8 +149,8 @@ class Complement(Derived):
     def bound(self, side: Side, delta: float) -> float:
         return math.nextafter(1 - self.inner.bound(OTHER_SIDE[side], delta), side == "upper")
 
-    def labels_to_prove(self, side: Side, limit: float, delta: float) -> int | None:
-        return self.inner.labels_to_prove(OTHER_SIDE[side], 1 - limit, delta)
+    def outlook(self, side: Side, limit: float, delta: float) -> Outlook | None:
+        return self.inner.outlook(OTHER_SIDE[side], 1 - limit, delta)
 
 
 class F1(Derived):
@@ -160,8 +164,8 @@ class F1(Derived):
         value = self.inner.bound(side, delta)
         return math.nextafter(2 * value / (1 + value), side == "upper")
 
-    def labels_to_prove(self, side: Side, limit: float, delta: float) -> int | None:
-        return self.inner.labels_to_prove(side, limit / (2 - limit), delta)
+    def outlook(self, side: Side, limit: float, delta: float) -> Outlook | None:
+        return self.inner.outlook(side, limit / (2 - limit), delta)
 
 
 @dataclass(frozen=True)
@@ -200,12 +204,12 @@ class Rate(Measure):
         limit = bounds.binomial_upper if side == "upper" else bounds.binomial_lower
         return limit(*self.counts(side), delta)
 
-    def labels_to_prove(self, side: Side, limit: float, delta: float) -> int | None:
+    def outlook(self, side: Side, limit: float, delta: float) -> Outlook | None:
         if self.room(side, limit) is None:
             return None
         k, n = self.counts(side)
         expected, limit = (k / n, limit) if side == "upper" else ((n - k) / n, 1 - limit)
-        return -(-labels_for_rate(expected, limit, delta) * self.rows // n)
+        return RateOutlook(expected, limit, delta, share=n / self.rows)
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """Several candidates' values on the same draws, for bounds on their differences."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from certlearn import bounds
 from certlearn.bounds.differences import difference_uppers
-from certlearn.bounds.sample_sizes import labels_for_mean
+from certlearn.bounds.sample_sizes import Outlook, mean_outlook
 from certlearn.evidence.measures import METHODS, Measure
 from certlearn.evidence.metrics import OTHER_SIDE, Metric, Side
 from certlearn.evidence.observed import Floats
@@ -98,6 +98,9 @@ class Pairs(Tally, frozen=True, tag="pairs"):
     def measure(self, metric: Metric) -> None:
         return None
 
+    def differences(self) -> Callable[[int, int], Measure]:
+        return partial(Difference, Gaps(self))
+
     def estimates(self, side: Side) -> Iterator[float | None]:
         for total in self.most if side == "upper" else self.least:
             yield self.low + (self.high - self.low) * total / self.n if self.n else None
@@ -182,14 +185,19 @@ class Difference(Measure):
             return uppers[self.first][self.second]
         return -uppers[self.second][self.first]
 
-    def labels_to_prove(self, side: Side, limit: float, delta: float) -> int | None:
+    def outlook(self, side: Side, limit: float, delta: float) -> Outlook | None:
         if (gap := self.room(side, limit)) is None:
             return None
         i, j = (self.first, self.second) if side == "upper" else (self.second, self.first)
         mean = (self.pairs.most[i] - self.pairs.least[j]) / self.n
-        deviation = max(self.pairs.squares[i][j] / self.n - mean**2, 0) ** 0.5
+        variance, third = max(self.pairs.squares[i][j] / self.n - mean**2, 0), None
+        if draws := self.pairs.draws:
+            gaps = np.subtract(draws.most[i], (draws.least or draws.most)[j])
+            third = float((gaps - mean) ** 3 @ draws.counts) / self.n / 8
+        elif self.pairs.binary:
+            third = (mean - 3 * mean * variance - mean**3) / 8
         expected, width = (1 + mean) / 2, 2 * self.span[1]
-        return labels_for_mean(expected, deviation / 2, expected + gap / width, delta)
+        return mean_outlook(expected, variance / 4, expected + gap / width, delta, third)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from typing import Annotated
 import msgspec
 
 from certlearn.bounds.priors import pac_bayes_upper
+from certlearn.bounds.sample_sizes import Outlook
 from certlearn.evidence.measures import Measure
 from certlearn.evidence.metrics import Metric, Side
 from certlearn.evidence.tallies import (
@@ -96,6 +97,6 @@ class CentreError(Measure):
         )
         return min(1.0, misses / tally.least_miss * (1 + 1e-12))
 
-    def labels_to_prove(self, side: Side, limit: float, delta: float) -> int | None:
+    def outlook(self, side: Side, limit: float, delta: float) -> Outlook | None:
         """The error on training rows is no guide to what fresh ones would show."""
         return None

@@ -5,7 +5,7 @@ in `kinds.py`. Issuing, auditing, the terminal and the report then work for it.
 """
 
 import math
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Literal, Self
 
 import msgspec
 
@@ -41,8 +41,10 @@ class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class Tally(Record, frozen=True, tag_field="kind"):
     """A subclass has its own `tag`, and raises ValueError in `__post_init__` if it is malformed."""
 
-    # Follows the metric in a claim's sentence.
-    scope: ClassVar[str] = "on new data"
+    @property
+    def scope(self) -> str:
+        """Follows the metric in a claim's sentence."""
+        return "on new data"
 
     @property
     def size(self) -> int:

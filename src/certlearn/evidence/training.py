@@ -1,11 +1,11 @@
 """Errors on the very rows that a model was learned from, with what its choice cost."""
 
-import math
 from dataclasses import dataclass
 from typing import Annotated
 
 import msgspec
 
+from certlearn.bounds.sample_sizes import Outlook
 from certlearn.bounds.uniform import Capacity
 from certlearn.evidence.measures import Measure, Parameters, Rate
 from certlearn.evidence.metrics import Metric, Side
@@ -99,10 +99,10 @@ class Occam(Measure):
         limit = capacity.upper if side == "upper" else capacity.lower
         return limit(self.tally.errors, self.n, delta)
 
-    def labels_to_prove(self, side: Side, limit: float, delta: float) -> int | None:
+    def outlook(self, side: Side, limit: float, delta: float) -> Outlook | None:
         """Fresh labels test the finished model, so they need not pay for its choice."""
         counts = self.tally.errors, self.n
-        return Rate(counts, counts, self.n).labels_to_prove(side, limit, delta)
+        return Rate(counts, counts, self.n).outlook(side, limit, delta)
 
 
 class TailInversion(Occam):
@@ -123,9 +123,6 @@ class Excess(Occam):
             return 0.0
         return tally.capacity.excess(tally.errors, tally.fewest or 0, tally.n, delta)
 
-    def labels_to_prove(self, side: Side, limit: float, delta: float) -> int | None:
+    def outlook(self, side: Side, limit: float, delta: float) -> Outlook | None:
         """The rows to learn from again: the margin shrinks as one over their square root."""
-        if (gap := self.room(side, limit)) is None:
-            return None
-        margin = self.bound(side, delta) - (self.estimate(side) or 0)
-        return max(math.ceil(self.n * (margin / gap) ** 2), self.n + 1)
+        return Measure.outlook(self, side, limit, delta)

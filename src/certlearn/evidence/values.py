@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from certlearn import bounds
-from certlearn.bounds.sample_sizes import labels_for_mean
+from certlearn.bounds.sample_sizes import Outlook, mean_outlook
 from certlearn.errors import InputError
 from certlearn.evidence.measures import Described, Measure, Rate, Tails
 from certlearn.evidence.metrics import Metric, Side
@@ -172,15 +172,15 @@ class Mean(_OfValues):
         limit = bounds.mean_upper if side == "upper" else bounds.mean_lower
         return min(high, low + (high - low) * limit(values, delta, counts=counts))
 
-    def labels_to_prove(self, side: Side, limit: float, delta: float) -> int | None:
+    def outlook(self, side: Side, limit: float, delta: float) -> Outlook | None:
         if (gap := self.room(side, limit)) is None:
             return None
         values, counts = self.tally.scaled(up=side == "upper")
         values = values if side == "upper" else 1 - values
         expected = float(values @ counts / self.n)
-        deviation = math.sqrt((values - expected) ** 2 @ counts / self.n)
+        variance, third = (float((values - expected) ** k @ counts / self.n) for k in (2, 3))
         limit = expected + gap / (self.tally.high - self.tally.low)
-        return labels_for_mean(expected, deviation, limit, delta)
+        return mean_outlook(expected, variance, limit, delta, third)
 
 
 @dataclass(frozen=True)
@@ -201,9 +201,9 @@ class Quantile(_OfValues):
         found = limit(draws.values, self.level, delta, counts=draws.counts)
         return min(max(found, self.tally.low), self.tally.high)
 
-    def labels_to_prove(self, side: Side, limit: float, delta: float) -> int | None:
+    def outlook(self, side: Side, limit: float, delta: float) -> Outlook | None:
         draws = self.tally.side(up=side == "upper")
         past = np.greater(draws.values, limit) if side == "upper" else np.less(draws.values, limit)
         counts = int(past @ np.array(draws.counts)), self.n
         allowed = 1 - self.level if side == "upper" else self.level
-        return Rate(counts, counts, self.n).labels_to_prove("upper", allowed, delta)
+        return Rate(counts, counts, self.n).outlook("upper", allowed, delta)

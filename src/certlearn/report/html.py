@@ -19,16 +19,18 @@ def report_html(certificate: Certificate, template: str = "report.html", **conte
     """The page. A `template` that extends report.html adds its sections in the block `details`."""
     # Matplotlib is slow to import.
     from certlearn.report.leaderboard import range_figures
+    from certlearn.report.looks import narrowing_figures
     from certlearn.report.plots import claim_figure
 
     evidence = certificate.tallies[certificate.claims[0].tally]
     alone = len({claim.candidate for claim in certificate.claims}) == 1
     confusion = evidence.confusion if alone and not certificate.standings else None
-    return _render(
+    return render(
         template,
         certificate=certificate,
         kind=evidence.tally.__struct_config__.tag,
         claim_figure=claim_figure,
+        narrowing_figures=narrowing_figures,
         ranges=range_figures(certificate),
         matrix=Matrix.of(confusion) if confusion else None,
         **context,
@@ -51,10 +53,10 @@ def run_html(certificate: Certificate, summary: Summary) -> str:
 
 def notebook_html(certificate: Certificate) -> str:
     """A fragment that takes the notebook's own style."""
-    return _render("notebook.html", certificate=certificate)
+    return render("notebook.html", certificate=certificate)
 
 
-def _render(template: str, **context: object) -> str:
+def render(template: str, **context: object) -> str:
     return _environment().get_template(template).render(context)
 
 

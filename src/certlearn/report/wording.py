@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from certlearn.certificate import Certificate, Claim, Finding, Verdict
+from certlearn.certificate import Certificate, Claim, Finding, Requirement, Verdict
 from certlearn.certificate.issuing import candidates_in
+from certlearn.certificate.sequential import SEQUENTIAL_MODES
 from certlearn.certificate.subjects import BEST_SLICE, WORST_SLICE
 from certlearn.evidence import Side, metric_named
+from certlearn.evidence.streams import has_stream
 from certlearn.report.numbers import in_full, roughly, shown
 
 NOT_COVERED = (
@@ -25,6 +27,10 @@ _WEIGHTING = {
 }
 _SLICES = {WORST_SLICE: " in its worst slice", BEST_SLICE: " in its best slice", None: ""}
 _SPELLINGS = {"auc": "AUC", "f1": "F1", "brier": "Brier score"}
+_OVERTAKEN = (
+    "The estimate has since moved past the bound, which earlier rows set. Either those were lucky, "
+    "as the confidence allows, or the rows are not alike."
+)
 _MOST_FINDINGS, _FEW_GROUPS, _MOST_NAMES = 4, 50, 12
 
 
@@ -85,7 +91,7 @@ def sample_phrase(claim: Claim) -> str:
     return f"{claim.n:,} {claim.unit.removesuffix('s') if claim.n == 1 else claim.unit}"
 
 
-def requirement_phrase(finding: Finding) -> str:
+def requirement_phrase(finding: Requirement) -> str:
     limit = in_full(finding.limit, share=metric_named(finding.metric).is_share)
     return f"{metric_words(finding.metric)} {_RELATIONS[finding.relation]} {limit}"
 
@@ -129,13 +135,32 @@ def verdict_reason(certificate: Certificate, finding: Finding) -> str:
         return f"No rows count toward this metric{where}, so it needs labelled rows that do."
     if "nearest_bound" in claim.parameters and finding.fresh_labels is None:
         return "No threshold meets the requirements on these rows; more labels will hardly help."
+    if finding.fresh_labels is None and claim.method == "stratified":
+        return "The estimate is too near the limit, or the pool too small, for a new sheet to help."
     if finding.fresh_labels is None:
         return "The estimate is too near the limit to say how many labels would settle it."
     what = f"fresh labelled {claim.unit}" if claim.unit in ("groups", "items") else "fresh labels"
     outcome = "certify" if finding.is_met_by(claim.estimate) else "refute"
+    advice = ""
+    if certificate.request.sequential:
+        what = what.replace("fresh", "more")
+    elif _could_be_sequential(certificate, claim):
+        advice = " Next time, --sequential lets you stop labelling as soon as the answer is known."
+    elif claim.method == "stratified":
+        what += ", on a new sheet,"
     return (
         f"If the estimate is right, about {roughly(finding.fresh_labels)} {what} would probably "
-        f"{outcome} it."
+        f"{outcome} it.{advice}"
+    )
+
+
+def _could_be_sequential(certificate: Certificate, claim: Claim) -> bool:
+    return (
+        certificate.model is None
+        and claim.slice is None
+        and claim.method in ("clopper-pearson", "gaffke", "gaffke-moments")
+        and certificate.request.mode in SEQUENTIAL_MODES
+        and all(has_stream(m, claim.unit != "rows") for m in certificate.request.sides())
     )
 
 
@@ -148,6 +173,9 @@ def remarks(certificate: Certificate) -> list[str]:
             found.append(f"The {key} covered are {listed(names)}.")
             if not getattr(certificate.request.terms, key):
                 found[-1] += f" If there are others, which these rows lack, list all with --{key}."
+    if main.method == "betting" and (value := main.estimate) is not None:
+        is_past = not main.bounds.get("lower", value) <= value <= main.bounds.get("upper", value)
+        found += [_OVERTAKEN] * is_past
     if main.method == "separate-limits":
         found.append(
             "This metric is no average over the items, so each difference comes from the two "

@@ -53,6 +53,10 @@ class Counted:
     counts: NDArray[np.int64]
     _trace: _Trace | None
 
+    @classmethod
+    def singly(cls, table: Table) -> "Counted":
+        return cls(table, np.ones(table.n_rows, np.int64), None)
+
     def locate(self, distinct_rows: Any, most: int = 5) -> list[str]:
         """The places of the first source rows among these distinct rows. May read a file again."""
         if self._trace is None:
@@ -66,16 +70,19 @@ def count_rows(
     *,
     numbers: Iterable[str] = (),
     if_repeated: str | None = None,
+    in_order: bool = False,
 ) -> Counted:
     """Count the combinations of the named columns: as numbers for `numbers`, else as typed.
 
     The column `if_repeated`, of ids, may be left out if none of its values repeats. With many
-    columns of numbers, equal rows may stay apart.
+    columns of numbers, equal rows may stay apart. `in_order` keeps every row apart, in its place.
     """
     numbers = list(numbers)
     names = [*names, *numbers]
     if not names:
         raise InputError("Name at least one column.")
+    if in_order:
+        return Counted.singly(_every_row(source, [*names, *filter(None, [if_repeated])], numbers))
     grouped = _grouped(source, names, numbers, if_repeated) if if_repeated else None
     if grouped is None:
         names += [if_repeated] if if_repeated else []
@@ -83,7 +90,7 @@ def count_rows(
     read = partial(_every_row, source, names, numbers)
     table, weights = grouped or (read(), None)
     if len(numbers) > _FEW_NUMBERS and weights is None:
-        return Counted(table, np.ones(table.n_rows, np.int64), None)
+        return Counted.singly(table)
     order, starts = _sorted_runs(table)
     if weights is None:
         counts = np.diff(starts, append=table.n_rows)

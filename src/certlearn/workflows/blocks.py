@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from certlearn.errors import InputError
 from certlearn.evidence import match
 from certlearn.evidence.labels import are_numbered, as_numbered
 from certlearn.evidence.observed import Floats
-from certlearn.tables import Counted, Texts, count_rows, is_log, read_log, read_table
+from certlearn.tables import Counted, Texts, column_names, count_rows, is_log, read_log, read_table
 from certlearn.tables.columns import Rows
 from certlearn.tables.files import path_of
 from certlearn.tables.numerals import is_number
@@ -49,7 +50,9 @@ def take(cells: Cells, rows: Rows) -> Cells:
     return cells.take(rows) if isinstance(cells, Texts) else cells[rows]
 
 
-def read_results(source: Any, given: Settings, request: Request, *, joined: bool) -> Results:
+def read_results(
+    source: Any, header: list[str], given: Settings, request: Request, *, joined: bool
+) -> Results:
     """`joined` says that there are other tables, so that item ids matter even if none repeats."""
     path = path_of(source)
     name = path.name if path else None
@@ -66,16 +69,19 @@ def read_results(source: Any, given: Settings, request: Request, *, joined: bool
             f"Say what {name or 'the table'} holds: --label with --prediction or --probability, "
             "or else --score or --loss."
         )
-    settings = resolved(given, source, name)
+    settings = resolved(given, source, header or column_names(source), name)
     is_regression = any(metric.quantity == "regression" for metric in request.sides())
+    count = partial(_counted, in_order=request.sequential or settings.about is not None)
     try:
-        counted = _counted(source, settings, is_regression, joined)
+        counted = count(source, settings, is_regression, joined)
     except InputError:
         if not (words := _wordy(source, settings, given)):
             raise
         settings = replace(settings, values=tuple(v for v in settings.values if v not in words))
         notes.append(f"Left out {', '.join(map(repr, words))}, where there are no numbers.")
-        counted = _counted(source, settings, is_regression, joined)
+        counted = count(source, settings, is_regression, joined)
+    if request.sequential:
+        counted = _labelled_so_far(counted, settings, notes)
     table, rows = counted.table, int(counted.counts.sum())
     if rows == 0:
         raise InputError(f"{name or 'The table'} has no rows to certify on.")
@@ -100,7 +106,20 @@ def stem(name: str | None) -> str:
     return Path((name or "table").removesuffix(".gz")).stem
 
 
-def _counted(source: Any, settings: Settings, is_regression: bool, joined: bool) -> Counted:
+def _labelled_so_far(counted: Counted, settings: Settings, notes: list[str]) -> Counted:
+    """Rows at the end that await their labels are no gaps: one may stop at any row."""
+    table = counted.table
+    columns = [table.columns[name] for name in settings.values or [settings.label]]
+    waiting = np.all([_gaps(c if isinstance(c, Texts) else c.values) for c in columns], axis=0)
+    done = int(np.flatnonzero(~waiting).max(initial=-1)) + 1
+    if done < table.n_rows:
+        notes.append(f"The last {table.n_rows - done:,} rows have no label yet, and are not read.")
+    return Counted.singly(table.take(np.arange(done)))
+
+
+def _counted(
+    source: Any, settings: Settings, is_regression: bool, joined: bool, *, in_order: bool
+) -> Counted:
     classes = [name for name in (settings.label, *settings.predictions) if name]
     numbers = [*settings.probabilities, *settings.values, *classes * is_regression]
     texts = [name for name in (settings.group, settings.by, settings.candidate) if name]
@@ -109,9 +128,8 @@ def _counted(source: Any, settings: Settings, is_regression: bool, joined: bool)
     item = settings.item or None
     if item and (joined or settings.candidate):
         texts, item = [*texts, item], None
-    return count_rows(
-        source, [*texts, *classes * (not is_regression)], numbers=numbers, if_repeated=item
-    )
+    texts += classes * (not is_regression)
+    return count_rows(source, texts, numbers=numbers, if_repeated=item, in_order=in_order)
 
 
 def _wordy(source: Any, settings: Settings, given: Settings) -> list[str]:

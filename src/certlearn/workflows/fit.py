@@ -10,8 +10,10 @@ from certlearn.learn.sample import Roles
 from certlearn.learn.targets import Task
 from certlearn.learn.wishes import Wishes
 from certlearn.models.run import Run
+from certlearn.tables import column_names
 from certlearn.workflows.folders import check_folder, save
 from certlearn.workflows.outputs import PathLike
+from certlearn.workflows.sheets import refuse_sheets
 
 
 def fit(
@@ -86,6 +88,7 @@ def fit(
         max_features,
     )
     progress = progress or (lambda _: None)
+    refuse_sheets(column_names(table if test is None else test))
     run = fit_run(table, roles, wishes, test, progress)
     if out is not None:
         progress("Writing the model and the report")

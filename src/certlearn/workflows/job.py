@@ -1,5 +1,6 @@
 """What certify, compare and threshold share: options in, a certificate out."""
 
+import re
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from numbers import Real
@@ -11,10 +12,12 @@ from certlearn.certificate import Certificate, DataRecord, Request, Requirement,
 from certlearn.certificate.request import Mode, several
 from certlearn.certificate.thresholds import check_requirements
 from certlearn.errors import InputError
-from certlearn.evidence import Case, Unmatched, metric_named
+from certlearn.evidence import Case, Metric, Unmatched, metric_named
+from certlearn.evidence.sampled import About
 from certlearn.tables import fingerprint, is_log
 from certlearn.workflows.outputs import PathLike, check_outputs, write_outputs
 from certlearn.workflows.predictions import sources_of, tally_predictions
+from certlearn.workflows.resuming import resumed
 
 Names = str | Iterable[str] | None
 
@@ -36,6 +39,9 @@ class Options(TypedDict, total=False):
     missing: "worst" counts a missing value against each claim.
     case: whether to "ignore" or "keep" letter case, where the labels hold both `a` and `A`.
     unmatched: "wrong" accepts predictions that look like another coding of the labels.
+    sequential: claims that hold however often you look at rows that arrive in random order.
+    expect: with `sequential`, the value that you expect; a good guess saves labels.
+    about: for a sheet from `sample`, claim the error on its "pool" (the default) or in "future".
     out, report: where to write the certificate's JSON, and a report in HTML or Markdown.
     """
 
@@ -56,6 +62,9 @@ class Options(TypedDict, total=False):
     missing: Literal["error", "worst"]
     case: Case | None
     unmatched: Unmatched
+    sequential: bool
+    expect: float | str | None
+    about: About | None
     out: PathLike | None
     report: PathLike | None
 
@@ -90,6 +99,7 @@ def run_job(
     metric: Names = None,
     require: Names = None,
     within: float | None = None,
+    about: About | None = None,
     out: PathLike | None = None,
     report: PathLike | None = None,
     **asked: Any,
@@ -106,14 +116,14 @@ def run_job(
     if label and values and not (scores or losses or is_log(sources[0])):
         raise InputError("Name the column of predictions with --prediction (prediction=...).")
     rules = [_with_names(rule, scores + losses, values) for rule in map(str, several(require))]
-    metrics = list(several(metric)) or _default(rules, values, bool(predictions), asked, mode)
-    request = _request(metrics, rules, mode, within, values, asked)
+    request = request_of(metric, rules, mode, values, asked, within, bool(predictions))
     if mode != "threshold" and not probabilities and _are_all(request, "probability"):
         predictions, probabilities = (), predictions
     item = "" if item is not None and item.lower() == "none" else item
     settings = Settings(
         "" if values else label or "", predictions, group, missing, case, unmatched,
         probabilities=probabilities, values=scores + losses, item=item, by=by, candidate=candidate,
+        about=about,
     )  # fmt: skip
     for source in (*sources, asked.get("costs")):
         check_outputs(source, out, report)
@@ -122,7 +132,7 @@ def run_job(
         tallied = tally_predictions(table, settings, request)
         certificate = issue(tallied.tallies, request, notes=tallied.notes)
     data = DataRecord.hashed_as(digest.result(), tallied.name, tallied.rows, tallied.settings)
-    certificate = replace(certificate, data=data)
+    certificate = resumed(replace(certificate, data=data), tallied.orders, out)
     write_outputs(certificate, out, report)
     return certificate
 
@@ -156,14 +166,17 @@ def _default(
     return ["error" if has_predictions else "auc"]
 
 
-def _request(
-    metrics: list[str],
+def request_of(
+    metric: Names,
     rules: list[str],
     mode: Mode,
-    within: float | None,
     values: str | None,
     asked: dict[str, Any],
+    within: float | None = None,
+    has_predictions: bool = True,
 ) -> Request:
+    """The claims that a job makes for these options."""
+    metrics = list(several(metric)) or _default(rules, values, has_predictions, asked, mode)
     if mode in ("pairs", "baseline", "best set"):
         compared = [metric_named(metric_named(str(name), values).own_name) for name in metrics]
         main, metrics = compared[0].difference(), [metric.difference().name for metric in compared]
@@ -191,3 +204,14 @@ def _request(
 
 def _are_all(request: Request, quantity: str) -> bool:
     return all(metric.quantity == quantity for metric in request.sides())
+
+
+def values_in(rules: list[str], metric: Names) -> tuple[str | None, Metric]:
+    """Where there is no table: whether the rules are about a "score" or a "loss", and the first."""
+    text = (rules or [str(name) for name in several(metric)] or ["error"])[0].strip("'\" ")
+    name = re.split("[<>≤≥]", text)[0].strip()
+    if rules and name == text:
+        Requirement.parse(text)
+    values = "score" if re.search("[>≥]", text) else "loss"
+    found = metric_named({"mean": values, "difference": f"{values}_difference"}.get(name, name))
+    return found.quantity if found.quantity in ("score", "loss") else None, found

@@ -2,17 +2,21 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from certlearn.certificate import Request, Settings
 from certlearn.certificate.thresholds import check_requirements
 from certlearn.errors import InputError
 from certlearn.evidence import Evidence, Observed, metric_named, tally
+from certlearn.evidence.observed import Floats
 from certlearn.evidence.pairing import is_paired, tally_pairs
 from certlearn.evidence.scoring import tally_curves
+from certlearn.tables import column_names, is_log
 from certlearn.workflows.blocks import read_results
 from certlearn.workflows.joining import candidates_of
+from certlearn.workflows.ordered import check_sequential, tally_ordered
+from certlearn.workflows.sheets import read_sheet_design
 
 _MOST_COMPARED = 1000
 
@@ -26,6 +30,8 @@ class Tallied:
     settings: Settings
     tallies: list[Evidence]
     notes: list[str]
+    # For sequential claims: by name, each column that has to be in random order.
+    orders: dict[str, Floats] = field(default_factory=dict)
 
 
 def sources_of(table: Any) -> list[Any]:
@@ -38,7 +44,14 @@ def sources_of(table: Any) -> list[Any]:
 
 def tally_predictions(table: Any, settings: Settings, request: Request) -> Tallied:
     sources = sources_of(table)
-    tables = [read_results(one, settings, request, joined=len(sources) > 1) for one in sources]
+    if request.sequential:
+        check_sequential(settings, request, sources)
+    headers = [[] if is_log(one) else column_names(one) for one in sources]
+    sheet, settings = read_sheet_design(sources, headers, settings, request)
+    tables = [
+        read_results(one, header, settings, request, joined=len(sources) > 1)
+        for one, header in zip(sources, headers, strict=True)
+    ]
     main_scores = dict.fromkeys(name for one in tables for name in one.settings.values)
     if not settings.values and len(main_scores) > 1:
         raise InputError(
@@ -47,12 +60,20 @@ def tally_predictions(table: Any, settings: Settings, request: Request) -> Talli
         )
     settings = tables[0].settings if len(tables) == 1 else settings
     candidates, notes = candidates_of(tables, settings, request)
+    orders: dict[str, Floats] = {}
+    if sheet:
+        tallies = [sheet.tally(one, request) for one in candidates]
+    elif request.sequential:
+        tallies, orders = tally_ordered(candidates, request)
+    else:
+        tallies = _tallies(candidates, request)
     return Tallied(
         ", ".join(filter(None, (one.name for one in tables))) or None,
         sum(one.rows for one in tables),
         settings,
-        _tallies(candidates, request),
+        tallies,
         list(dict.fromkeys([*(note for one in tables for note in one.notes), *notes])),
+        orders,
     )
 
 

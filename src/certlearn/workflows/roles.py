@@ -9,15 +9,15 @@ from msgspec.structs import replace
 
 from certlearn.certificate import Settings
 from certlearn.errors import InputError
-from certlearn.tables import Texts, column_names, count_rows, find_name
+from certlearn.tables import Texts, count_rows, find_name
 from certlearn.tables.item_ids import id_columns
 
 OUTPUTS = ("predictions", "probabilities", "values")
 
 
-def resolved(settings: Settings, table: Any, source: str | None) -> Settings:
+def resolved(settings: Settings, table: Any, names: Sequence[str], source: str | None) -> Settings:
     """The settings with every column spelled as the table does, and patterns expanded."""
-    names, ids = column_names(table), []
+    ids: list[str] = []
     single = {
         role: find_name(name, names, source)
         for role in ("label", "group", "item", "by", "candidate")

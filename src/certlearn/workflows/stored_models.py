@@ -15,8 +15,10 @@ from certlearn.models.encoding import read_for
 from certlearn.models.outputs import Classes
 from certlearn.models.run import Run
 from certlearn.models.storage import StoredModel, model_sha256
+from certlearn.tables import column_names
 from certlearn.workflows.folders import check_outside, load
 from certlearn.workflows.outputs import PathLike, check_outputs, write_outputs
+from certlearn.workflows.sheets import refuse_sheets
 
 
 def certify_model(
@@ -49,6 +51,7 @@ def certify_model(
     are those of `certify_table` and `fit`.
     """
     check_outputs(table, out, report)
+    refuse_sheets(column_names(table))
     if not isinstance(model, Run):
         check_outside(out, model)
         check_outside(report, model)

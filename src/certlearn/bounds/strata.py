@@ -1,0 +1,113 @@
+"""An exact limit on the failures in a pool, from a sample without replacement in each stratum.
+
+This is Buehler's construction on independent hypergeometric counts. Outcomes are ranked by an
+approximate upper limit that rises with each count. The limit is the largest total at which an
+outcome ranked this low has probability above δ. Stored certificates depend on the constants.
+"""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from certlearn.bounds.arguments import Floats, checked_log_delta, checked_successes
+from certlearn.bounds.buehler import wilson_margin
+from certlearn.errors import InputError
+
+MOST_DRAWN, MOST_DRAWN_FROM_THREE = 50_000, 5000
+_BOX_SHARE = 0.006  # Of δ, spent on a wide interval around each stratum's failures.
+_WINDOW_SHARE = 1e-4  # Of δ, for counts too unlikely to enumerate, and for rounding.
+_CELLS = 300
+
+
+class _Stratum(NamedTuple):
+    """Cells of plausible totals, each with its largest total and the pmf at its smallest."""
+
+    tops: NDArray[np.int64]
+    counts: Floats
+    pmf: Floats
+
+
+def stratified_upper(
+    failures: Sequence[int], drawn: Sequence[int], sizes: Sequence[int], delta: float
+) -> int:
+    """An upper limit on the failures among all rows, which is too low with probability at most δ.
+
+    Stratum h has `sizes[h]` rows, of which `drawn[h]` were drawn at random without replacement and
+    `failures[h]` failed. There are up to three strata, beside any that were drawn in full.
+    """
+    checked_log_delta(delta, None)
+    strata = list(zip(failures, drawn, sizes, strict=True))
+    for k, n, size in strata:
+        checked_successes(k, checked_successes(n, size)[0])
+    known = sum(k + size - n for k, n, size in strata if n in (0, size))
+    strata = sorted((s for s in strata if 0 < s[1] < s[2]), key=lambda s: s[2] / s[1])
+    if not is_enumerable([n for _, n, _ in strata]):
+        raise InputError("There are too many strata, or too many rows were drawn from them.")
+    if len(strata) < 2:
+        return known + sum(_most(*stratum, delta) for stratum in strata)
+    z = -NormalDist().inv_cdf(min(delta, 0.25))
+
+    def rank(*counts: Floats) -> Floats:
+        parts = [(k, n, size) for k, (_, n, size) in zip(counts, strata, strict=True)]
+        squares = sum(size * (size - n) * wilson_margin(k, n, z) ** 2 for k, n, size in parts)
+        return np.asarray(sum(k * size / n for k, n, size in parts) + np.sqrt(squares))
+
+    *first, last = (_enumerate(*stratum, delta) for stratum in strata)
+    seen = rank(*(np.array(float(k)) for k, _, _ in strata)) * (1 + 1e-13)
+    # For each of the other strata's counts, how many of the last one's rank no higher than seen.
+    within = (rank(*np.ix_(*(s.counts for s in (*first, last)))) <= seen).sum(axis=-1)
+    cdf = np.pad(last.pmf.cumsum(axis=1), ((0, 0), (1, 0)))
+    totals = sum(np.ix_(*(stratum.tops for stratum in first)), np.array(0))
+    # The probability falls with each total, so a cell is tested at its lower corner and counted at
+    # its upper one. If no cell passes, the sample alone still shows its own failures.
+    found = sum(k for k, _, _ in strata)
+    for top, row in zip(last.tops, cdf, strict=True):
+        chances = first[0].pmf @ row[within]
+        chances = chances @ first[1].pmf.T if len(first) == 2 else chances
+        if not (passes := chances > delta * (1 - _BOX_SHARE - _WINDOW_SHARE)).any():
+            break
+        found = max(found, int(top + totals[passes].max()))
+    return known + found
+
+
+def is_enumerable(drawn: Sequence[int]) -> bool:
+    return len(drawn) <= 3 and sum(drawn) <= (
+        MOST_DRAWN_FROM_THREE if len(drawn) == 3 else MOST_DRAWN
+    )
+
+
+def _most(k: int, n: int, size: int, delta: float) -> int:
+    """The largest total at which k or fewer failures have probability above δ."""
+
+    def is_excluded(total: int) -> bool:
+        return bool(_pmf(np.array(total), n, size)[: k + 1].sum() <= delta * (1 - 1e-8))
+
+    return bisect_left(range(size - n + k + 1), True, k, key=is_excluded) - 1
+
+
+def _enumerate(k: int, n: int, size: int, delta: float) -> _Stratum:
+    box, window = delta * _BOX_SHARE / 6, delta * _WINDOW_SHARE / 7
+    low, high = size - _most(n - k, n, size, box), _most(k, n, size, box)
+    edges = np.unique(np.linspace(low, high + 1, _CELLS + 1).round().astype(np.int64))
+    pmf = _pmf(edges[:-1], n, size)
+    start, stop = (pmf[0].cumsum() <= window).sum(), (pmf[-1, ::-1].cumsum() > window).sum()
+    return _Stratum(edges[1:] - 1, np.arange(start, stop, dtype=float), pmf[:, start:stop])
+
+
+def _pmf(totals: NDArray[np.int64], n: int, size: int) -> Floats:
+    logs = log_choose(totals, n) + log_choose(size - totals, n)[..., ::-1]
+    # Numbers near underflow are slow to multiply.
+    ways = np.exp(np.maximum(logs - logs.max(axis=-1, keepdims=True), -230))
+    return np.asarray(ways / ways.sum(axis=-1, keepdims=True))
+
+
+def log_choose(totals: NDArray[np.int64], most: int) -> Floats:
+    """log C(total, k) for k from 0 to `most`, along a new last axis."""
+    steps = np.arange(most)
+    with np.errstate(divide="ignore"):
+        logs = np.log(np.maximum(totals[..., None] - steps, 0) / (steps + 1))
+    return np.concatenate([np.zeros((*totals.shape, 1)), logs.cumsum(axis=-1)], axis=-1)

@@ -1,0 +1,47 @@
+import json
+from typing import Any
+
+import click
+
+from certlearn.cli import options
+from certlearn.cli.output import emit
+from certlearn.report.text import printable
+
+
+@click.command("sample")
+@click.argument("pool")
+@click.option(
+    "--probability",
+    metavar="COL",
+    required=True,
+    help="The confidence in each prediction, or the probability of the positive class.",
+)
+@click.option("--labels", type=int, metavar="N", required=True, help="How many rows to label.")
+@click.option("--out", metavar="FILE.csv", required=True, help="Where to write the sheet.")
+@click.option("--seed", type=int, default=0, show_default=True, help="Decides the draw.")
+@options.as_json
+def command(pool: str, as_json: bool, **settings: Any) -> None:
+    """Draw a sheet of rows to label from an unlabelled POOL, favouring doubtful ones.
+
+    `certify` on the filled-in sheet is valid however badly the confidences are calibrated.
+    """
+    from certlearn.workflows.sample import sample
+
+    sheet = sample(pool, **settings)
+    if as_json:
+        result = {"labels": len(sheet.rows), "sizes": sheet.sizes, "drawn": sheet.drawn}
+        emit(json.dumps(result | {"notes": sheet.notes}, indent=2) + "\n")
+        return
+    names = ["most doubtful", "next", "surest"][:: 4 - len(sheet.sizes)]
+    strata = zip(sheet.drawn, sheet.sizes, names, strict=True)
+    parts = [f"  {n:,} of the {size:,} {name}" for n, size, name in strata]
+    lines = [
+        f"Drew {len(sheet.rows):,} of {sum(sheet.sizes):,} rows into {settings['out']}.",
+        *(parts if len(parts) > 1 else ()),
+        *sheet.notes,
+        "",
+        "Fill in every row's label. You may sort the rows, but keep them all, and keep the two",
+        "certlearn_ columns. Then run:",
+        f"  certlearn certify {settings['out']} --label label --prediction COL",
+    ]
+    emit("".join(f"{printable(line)}\n" for line in lines))

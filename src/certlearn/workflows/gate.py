@@ -1,0 +1,169 @@
+"""A requirement that is judged anew as each label arrives."""
+
+import math
+from array import array
+from typing import Any, Self
+
+import numpy as np
+
+from certlearn.bounds.arguments import Floats, checked_values
+from certlearn.certificate import Certificate, Request, Verdict, audit, issue
+from certlearn.certificate.issuing import budget
+from certlearn.certificate.sequential import streams_of
+from certlearn.errors import InputError
+from certlearn.evidence import OTHER_SIDE, Evidence, Side, metric_named
+from certlearn.evidence.confusion import RATES
+from certlearn.evidence.counting import PerRow
+from certlearn.evidence.measures import Derived
+from certlearn.evidence.streams import MOST_DRAWS, Betting, Streams, has_stream
+from certlearn.workflows.job import request_of, values_in
+from certlearn.workflows.outputs import PathLike
+from certlearn.workflows.resuming import drift_notes, refuse_ordered
+
+
+class SequentialGate:
+    """Stop labelling as soon as a requirement is settled, however often you look.
+
+    require: one rule on a rate ("error<=0.05", "recall>=0.9"), a mean ("loss<=0.2", "score>=0.8")
+        or a paired difference ("error_difference<=0.01").
+    expect: the value that you expect. A good guess saves labels; a bad one costs only labels.
+    range: the least and the most that a loss or score can be.
+    tried: how many models are scored on these rows, any baseline included.
+    """
+
+    def __init__(
+        self,
+        require: str,
+        *,
+        expect: float | None = None,
+        confidence: float = 0.95,
+        range: tuple[float, float] | None = None,
+        tried: int | None = None,
+    ) -> None:
+        if not isinstance(require, str):
+            raise InputError("A gate has one requirement, such as 'error<=0.05'.")
+        values, metric = values_in([require], None)
+        if not has_stream(metric, False) or metric.quantity not in ("classification", values):
+            raise InputError(
+                f"A gate judges a rate, a mean loss or a mean score, not {metric.name}."
+            )
+        if metric.family == "cost" or (range is not None and values is None):
+            raise InputError("For losses in a range of your own, require 'loss<=...'.")
+        asked: dict[str, Any] = {"confidence": confidence, "range": range, "sequential": True}
+        asked |= {
+            "expect": expect,
+            "tried": tried,
+            "baseline": "baseline" if metric.is_difference else None,
+        }
+        mode: Any = "baseline" if metric.is_difference else "each"
+        self._start(request_of(metric.name, [require], mode, values, asked))
+
+    def _start(self, request: Request) -> None:
+        self._request, self._rule = request, request.requirements[0]
+        self._metric = metric = metric_named(self._rule.metric)
+        self._names = ("model", "baseline")[: 1 + metric.is_difference]
+        self._columns = [array("d") for _ in self._names]
+        self._verdict: Verdict = "inconclusive"
+        found, _, *deltas = budget(self._tallies(), request)
+        measure, side = found.claimed[0].measure, self._rule.side
+        while isinstance(measure, Derived):
+            measure = measure.inner
+        assert isinstance(measure, Betting)
+        if metric.is_complement and not metric.is_difference:
+            side = OTHER_SIDE[side]
+        self._sides: dict[Verdict, Side] = {"certified": side, "refuted": OTHER_SIDE[side]}
+        self._goals = dict(zip(self._sides, (-math.log(delta) for delta in deltas), strict=True))
+        self._bettors = {verdict: measure.facing(s)[1] for verdict, s in self._sides.items()}
+        self._wealth = {verdict: bettor.start for verdict, bettor in self._bettors.items()}
+
+    @property
+    def verdict(self) -> Verdict:
+        """It is "inconclusive" until it becomes "certified" or "refuted", and then stays so."""
+        return self._verdict
+
+    @property
+    def n(self) -> int:
+        return len(self._columns[0])
+
+    @property
+    def certificate(self) -> Certificate:
+        notes = drift_notes({"loss": np.array(self._columns[0])})
+        return issue(self._tallies(), self._request, notes=notes)
+
+    def update(self, losses: Any, baseline: Any = None) -> Verdict:
+        """Add one loss or several, in the order drawn, and return the verdict.
+
+        For a rate, 1 is a mistake and 0 is none, on the rows that count: the class's own, for
+        recall. For a requirement on scores, give those. A difference needs the `baseline`'s too.
+        """
+        metric = self._metric
+        if (baseline is not None) != metric.is_difference:
+            raise InputError("Give the baseline's losses for a difference, and only for that.")
+        columns = [
+            checked_values(
+                name,
+                np.atleast_1d(given) if np.isscalar(given) else given,
+                *self._request.terms.range,
+            )
+            for name, given in (("losses", losses), ("baseline", baseline))[: len(self._names)]
+        ]
+        if len(columns[0]) != len(columns[-1]):
+            raise InputError("Give the baseline one loss for each of the model's.")
+        if self.n + len(columns[0]) > MOST_DRAWS:
+            raise InputError(f"A gate holds at most {MOST_DRAWS:,} draws.")
+        refuse_ordered(dict(zip(("loss", "baseline's loss"), columns, strict=False)))
+        counts_hits = metric.family in RATES and metric.family != "false_positive_rate"
+        self._add([1 - column if counts_hits else column for column in columns])
+        return self._verdict
+
+    def save(self, path: PathLike) -> None:
+        """The state is the certificate, which holds the settings and every loss."""
+        self.certificate.save(path)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Go on from a saved state, with the settings of its first run."""
+        saved = Certificate.load(path)
+        request, streams = saved.request, saved.tallies[0].tally if saved.tallies else None
+        if saved.data or not isinstance(streams, Streams) or len(request.requirements) != 1:
+            raise InputError(
+                f"{path} is no gate's state. To resume a table's certificate, run certify "
+                "--sequential on the grown table."
+            )
+        if problems := audit(saved):
+            raise InputError(f"{path} was changed after it was saved. {problems[0]}")
+        gate = cls.__new__(cls)
+        gate._start(request)
+        flip = gate._metric.is_difference and gate._metric.is_complement
+        scaled = [1 - runs.draws() if flip else runs.draws() for runs in streams.most]
+        gate._add([streams.low + (streams.high - streams.low) * column for column in scaled])
+        return gate
+
+    def __repr__(self) -> str:
+        rule = f"{self._rule.metric}{self._rule.relation}{self._rule.limit}"
+        return f"<SequentialGate {rule}: {self._verdict} after {self.n:,} labels>"
+
+    def _add(self, columns: list[Floats]) -> None:
+        for stored, column in zip(self._columns, columns, strict=True):
+            stored.extend(column.tolist())
+        if self._verdict != "inconclusive":
+            return
+        (low, high), crossed = self._request.terms.range, dict[Verdict, int]()
+        draws = (columns[0] - low) / (high - low)
+        if self._metric.is_difference:
+            sign = -1 if self._metric.is_complement else 1
+            draws = (1 + sign * (columns[0] - columns[1]) / (high - low)) / 2
+        for verdict, bettor in self._bettors.items():
+            facing = draws if self._sides[verdict] == "upper" else 1 - draws
+            # A hair inside the limit, as the certificate's bound is rounded outward.
+            mean = bettor.limit * (1 - 1e-9)
+            totals, self._wealth[verdict] = bettor.play(self._wealth[verdict], facing, mean)
+            if (reached := totals >= self._goals[verdict]).any():
+                crossed[verdict] = int(reached.argmax())
+        self._verdict = min(crossed, key=crossed.__getitem__, default="inconclusive")
+
+    def _tallies(self) -> list[Evidence]:
+        draws = [PerRow.of(np.array(column), self._request.terms.range) for column in self._columns]
+        streams = streams_of(self._metric, self._names, draws, self._request, {})
+        name = "" if self._metric.is_difference else "model"
+        return [Evidence(name, self._metric.family, "rows", streams)]

@@ -1,0 +1,227 @@
+"""How many labels are needed, and what so many can prove."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from certlearn.bounds.inversion import at_least, whole
+from certlearn.certificate import Request, write_atomically
+from certlearn.certificate.comparing import claimed_sides
+from certlearn.certificate.issuing import budget
+from certlearn.certificate.plans import Goal, Plan, curve_of, furthest, most_tried, outlook_of
+from certlearn.certificate.request import delta_of, several, share_of_delta
+from certlearn.certificate.requirements import number_of
+from certlearn.certificate.selection import badness
+from certlearn.errors import InputError
+from certlearn.evidence import Measure, metric_named
+from certlearn.workflows.expectations import Expectation
+from certlearn.workflows.job import Names, request_of, run_job, values_in
+from certlearn.workflows.outputs import PathLike, check_outputs
+
+if TYPE_CHECKING:
+    from certlearn.hypotheses import HypothesisClass
+
+
+def plan(
+    require: Names = None,
+    expect: float | str | Iterable[float | str] | None = None,
+    *,
+    power: float = 0.8,
+    labels: int | None = None,
+    pilot: Any = None,
+    learn: "HypothesisClass | None" = None,
+    report: PathLike | None = None,
+    **options: Any,
+) -> Plan:
+    """The number of labels from which `certify` meets `require` with probability `power`.
+
+    expect: the true value, one for each requirement. Or give a `pilot` table, with the options
+        that `certify_table` (or, with a `baseline`, `compare_table`) will get.
+    labels: ask instead what so many labels can prove, and how many models may be tried on them.
+    metric, confidence, two_sided, tried, range, cap: as for `certify`.
+    share, flagged: the shares of rows in the class, and flagged as it, for recall and the like.
+    deviation: the standard deviation of the scores, the losses or their paired differences.
+    disagreement: the share of rows on which just one of two compared models is right.
+    slices: how many slices of equal size must all meet the requirement, or a list of their shares.
+    learn: a hypothesis class, to ask how many rows learn it to `within` a margin, on `features`
+        columns. `expect` is then the training error; `excess` compares with the class's best.
+    """
+    check_outputs(pilot, None, report)
+    power = at_least("--power", number_of(power, "--power"), 0.5, 0.9999)
+    size = None if labels is None else whole("--labels", labels, 1, 10**12)
+    rules, hopes = list(map(str, several(require))), list(several(expect))  # type: ignore[arg-type]
+    if learn is not None:
+        if rules or size or pilot is not None:
+            raise InputError("--learn takes --within, not --require, --labels or a pilot.")
+        found = _to_learn(learn, hopes, **_only(options, "within", "features", "excess"))
+    elif pilot is not None:
+        if hopes or not (rules or size or options.get("within") is not None):
+            raise InputError("With a pilot table, give --require or --labels, and no --expect.")
+        _only(options, *options.keys() - {*Expectation.OPTIONS, "features", "excess"}, "slices")
+        found = _from_pilot(pilot, rules, power, size, options)
+    else:
+        found = _from_expectation(rules, hopes, power, size, options)
+    if report is not None:
+        from certlearn.report.plans import plan_html, plan_text
+
+        is_page = Path(os.fspath(report)).suffix.lower().startswith(".htm")
+        write_atomically(report, plan_html(found) if is_page else plan_text(found, markdown=True))
+    return found
+
+
+def _only(options: dict[str, Any], *known: str) -> dict[str, Any]:
+    if others := sorted(options.keys() - {*known, "confidence"}):
+        raise InputError(f"--{others[0].replace('_', '-')} does not apply to this kind of plan.")
+    return options
+
+
+def _from_expectation(
+    rules: list[str], hopes: list[Any], power: float, size: int | None, options: dict[str, Any]
+) -> Plan:
+    _only(options, *Expectation.OPTIONS, "metric", "two_sided", "tried", "range", "cap", "within")
+    hints = {key: options.pop(key) for key in Expectation.OPTIONS if key in options}
+    metric, within = options.pop("metric", None), options.pop("within", None)
+    if rules and rules[0].lower().startswith("difference") and "deviation" not in hints:
+        metric = metric or ("accuracy" if ">" in rules[0] else "error")
+        values, first = values_in([], metric)
+    else:
+        values, first = values_in(rules, metric)
+    paired = within is not None or first.is_difference or "difference" in "".join(rules).lower()
+    request = request_of(metric, rules, "baseline" if paired else "each", values, options, within)
+    required = request.requirements
+    if len(hopes) != max(len(required), 1) if size is None else len(hopes) > max(len(required), 1):
+        raise InputError(
+            "Give --expect, the true value, once for each --require; or a pilot table."
+        )
+    if not (required or (size and hopes)):
+        raise InputError("Give --require with --expect, or --labels with either of them.")
+    # One model's statements; the others that are tried have as many each.
+    statements = {
+        metric.statement(side)
+        for metric, sides in request.sides().items()
+        for side in claimed_sides(metric, sides, request)
+    }
+    models = request.paid_for(1 + paired) - paired
+    if paired and not all(metric.is_difference for metric in request.sides()):
+        raise InputError("To plan a comparison together with other requirements, give a pilot.")
+    delta = share_of_delta(request.confidence, len(statements) * models)
+    metrics = [metric_named(rule.metric) for rule in required] or [next(iter(request.sides()))]
+    guesses = [Expectation(m, request.terms, **hints) for m in metrics]
+    if hopes:
+        if len(hopes) < len(required):
+            raise InputError("Give --expect once for each --require.")
+        span = request.terms.range
+        expected = [rule.expected(hope, span) for rule, hope in zip(required, hopes, strict=False)]
+        expected = expected or [number_of(hopes[0], "--expect")]
+        measures = [g.measure(value) for g, value in zip(guesses, expected, strict=True)]
+        found = _planned(request, measures, delta, models, power, size)
+    else:
+        assert size is not None
+        rule, (low, high) = required[0], guesses[0].span
+        needed = furthest(
+            lambda value: Goal(guesses[0].measure(value, strict=False), rule.side, rule.limit),
+            low if rule.side == "upper" else high, rule.limit, size, delta, power,
+        )  # fmt: skip
+        found = replace(_planned(request, [], delta, models, power, size), needed=needed)
+    notes = dict.fromkeys(note for guess in guesses for note in guess.notes())
+    return replace(found, unit=guesses[0].unit, notes=(*found.notes, *notes))
+
+
+def _from_pilot(
+    pilot: Any, rules: list[str], power: float, size: int | None, options: dict[str, Any]
+) -> Plan:
+    mode: Any = "each" if options.get("baseline") is None else "baseline"
+    certificate = run_job(pilot, mode, require=rules, **options)
+    request = certificate.request
+    found, tests, delta, _ = budget(certificate.tallies, request)
+    subjects = [found.claimed[at] for _, at in tests] or found.claimed[:1]
+    side = request.requirements[0].side if tests else subjects[0].metric.side
+    rivals = [s for s in (subjects if tests else found.claimed) if s.asked == subjects[0].asked]
+    best = min(rivals, key=lambda subject: badness(subject.measure, side))
+    tests = [(rule, at) for rule, at in tests if found.claimed[at].candidate == best.candidate]
+    measures = [found.claimed[at].measure for _, at in tests] or [best.measure]
+    models = round(len({subject.candidate for subject in found.claimed}) * found.scale)
+    request = replace(request, requirements=tuple(rule for rule, _ in tests))
+    planned = _planned(request, measures, delta, models, power, size)
+    unit = certificate.claims[0].unit
+    note = (
+        f"The expected value is that of {best.candidate!r} on the pilot's {best.measure.labels:,} "
+        f"{unit}. It may be off by luck, so allow some slack. Certify on fresh rows only."
+    )
+    unit_name = "labels" if unit == "rows" else f"labelled {unit}"
+    return replace(planned, unit=unit_name, notes=(*planned.notes, note))
+
+
+def _planned(
+    request: Request,
+    measures: list[Measure],
+    delta: float,
+    models: int,
+    power: float,
+    n: int | None,
+) -> Plan:
+    rules, main = request.requirements, metric_named(request.metrics[0])
+    metric, side = (rules[0].metric, rules[0].side) if rules else (main.name, main.side)
+    goals = [Goal(m, rule.side, rule.limit) for m, rule in zip(measures, rules, strict=False)]
+    found: dict[str, Any] = {"labels": n}
+    if goals:
+        outlook = outlook_of(goals, delta)
+        found["curve"] = curve_of(outlook, labels := n or outlook.labels(power))
+        if n is not None:
+            found["chance"] = outlook.power(n)
+            found["most_tried"] = most_tried(goals, n, delta * models, power)
+        found["labels"] = labels
+    if n is not None and measures:
+        first = measures[0]
+        ends = first.span[side == "upper"], first.estimate(side) or 0
+        found["provable"] = furthest(lambda limit: Goal(first, side, limit), *ends, n, delta, power)
+    shares = round(delta_of(request.confidence) / delta)
+    claims = f"{', '.join(m.name for m in request.sides())}" + f" for {models:,} models" * (
+        models > 1
+    )
+    return Plan(
+        **found,
+        confidence=request.confidence,
+        power=power,
+        requirements=rules,
+        metric=metric,
+        side=side,
+        expected=tuple(value for m in measures if (value := m.estimate(side)) is not None),
+        delta=delta,
+        notes=(f"The confidence is shared by {shares:,} bounds, on {claims}.",) * (shares > 1),
+    )
+
+
+def _to_learn(
+    hypotheses: "HypothesisClass",
+    hopes: list[Any],
+    within: float | None = None,
+    features: int = 1,
+    excess: bool = False,
+    confidence: float = 0.95,
+) -> Plan:
+    from certlearn.hypotheses import rows_to_learn
+
+    if within is None or len(hopes) > 1:
+        raise InputError("--learn needs --within, such as 0.05, and at most one --expect.")
+    delta = delta_of(Request.of(confidence=confidence).confidence)
+    expected = tuple(number_of(hope, "--expect") for hope in hopes)
+    error, features = expected[0] if expected else None, whole("--features", features, 1)
+    rows = rows_to_learn(hypotheses, within, delta, features=features, error=error, excess=excess)
+    return Plan(
+        labels=rows,
+        unit="rows",
+        confidence=confidence,
+        metric="excess_error" if excess else "error",
+        expected=expected,
+        delta=delta,
+        hypotheses=f"{hypotheses!r} on {features:,} column{'s' * (features > 1)}",
+        within=within,
+        notes=(
+            "This many rows suffice for two classes and numeric columns, whatever the data. "
+            "Testing the finished model on held-out rows needs far fewer.",
+        ),
+    )

@@ -1,0 +1,112 @@
+"""Drawing the rows that are most worth labelling."""
+
+import hashlib
+import os
+from typing import Any
+
+import numpy as np
+
+from certlearn.bounds.allocation import allocate
+from certlearn.bounds.arguments import Floats
+from certlearn.bounds.inversion import whole
+from certlearn.bounds.strata import MOST_DRAWN
+from certlearn.errors import InputError
+from certlearn.tables import Table, Texts, column_names, numbers_of, read_table, write_csv
+from certlearn.tables.table import matches
+from certlearn.workflows.outputs import PathLike, check_outputs
+from certlearn.workflows.sheets import ROW, TAG, marks_of, tags_of
+
+
+class Sheet(dict[str, list[Any]]):
+    """The rows to label, by column: `certify_table` and data frames take it as it is.
+
+    rows: their positions in the pool, from 0.
+    sizes, drawn: for each stratum, the most doubtful first, its rows in the pool and on the sheet.
+    """
+
+    rows: list[int]
+    sizes: list[int]
+    drawn: list[int]
+    notes: list[str]
+
+    def save(self, path: PathLike) -> None:
+        """Write the sheet as CSV, unless that would replace one that has been worked on."""
+        if os.path.isfile(path) and os.path.getsize(path) and marks_of(column_names(path)):
+            old = _as_typed(path)
+            labels = matches("label", old.columns)
+            blank = all(cell is None for name in labels for cell in _cells(old, name))
+            same = self == {name: _cells(old, name) for name in old.columns}
+            if list(old.columns) != list(self) or not (blank or same):
+                raise InputError(f"{path} is a sheet that may hold labels. Choose another --out.")
+        write_csv(self, path)
+
+
+def sample(
+    pool: Any, *, probability: str, labels: int, seed: int = 0, out: PathLike | None = None
+) -> Sheet:
+    """Draw `labels` distinct rows from a file or frame, favouring those that the model doubts.
+
+    `probability` names the column with the confidence in each prediction, or with the probability
+    of the positive class. Fill in the sheet's `label` column and give it to `certify_table`. Its
+    bound holds whatever the confidences are worth; the better they are, the tighter it is.
+    """
+    labels, seed = whole("--labels", labels, 1, MOST_DRAWN), whole("--seed", seed)
+    check_outputs(pool, out)
+    if out is not None and not str(out).lower().endswith((".csv", ".txt", "stdout")):
+        raise InputError(f"The sheet is written as CSV, so its name must end in .csv: {out}.")
+    if marks_of(column_names(pool)):
+        raise InputError("This table is a sheet from `sample` already. Draw from the whole pool.")
+    table = _as_typed(pool)
+    if labels > table.n_rows:
+        raise InputError(f"The pool has only {table.n_rows:,} rows. Ask for fewer --labels.")
+    doubts, notes = _doubts(table, probability)
+    # Its own stream, in case the same seed made or shuffled the pool.
+    rng = np.random.default_rng([seed, int.from_bytes(b"sample")])
+    order = np.argsort(-doubts, kind="stable")
+    sizes, drawn = allocate(doubts[order], labels)
+    parts = zip(np.split(order, np.cumsum(sizes)[:-1]), drawn, strict=True)
+    rows = np.concatenate([rng.choice(part, n, replace=False) for part, n in parts])
+    shuffled = rng.permutation(labels)
+    rows, strata = rows[shuffled], np.repeat(np.arange(len(drawn)), drawn)[shuffled]
+
+    taken, key = table.take(rows), hashlib.sha256(rows.tobytes()).hexdigest()[:6]
+    sheet = Sheet({ROW: [str(row + 1) for row in rows.tolist()]})
+    sheet |= {name: _cells(taken, name) for name in table.columns}
+    if not matches("label", table.columns):
+        sheet["label"] = [None] * labels
+    sheet[TAG] = tags_of(rows + 1, strata, drawn, sizes, key)
+    sheet.rows, sheet.sizes, sheet.drawn = rows.tolist(), sizes, drawn
+    sheet.notes = [*table.notes, *notes]
+    if out is not None:
+        sheet.save(out)
+    return sheet
+
+
+def _as_typed(source: Any) -> Table:
+    return read_table(source, as_text=column_names(source))
+
+
+def _cells(table: Table, name: str) -> list[Any]:
+    column = table.columns[name]
+    assert isinstance(column, Texts)
+    return [None if code < 0 else column.levels[code] for code in column.codes.tolist()]
+
+
+def _doubts(table: Table, name: str) -> tuple[Floats, list[str]]:
+    """Each row's chance of a mistake, by the model's own account."""
+    given = numbers_of(table, name)
+    if (outside := (given < 0) | (given > 1)).any():
+        raise InputError(
+            f"Column {name!r} must hold probabilities from 0 to 1, but has "
+            f"{given[outside][0]:g} in {table.where(int(outside.argmax()))}."
+        )
+    if (gaps := np.isnan(given)).all():
+        raise InputError(f"Column {name!r} is empty. Name the column of the model's confidences.")
+    doubts, meaning = 1 - given, "the confidence in each prediction"
+    # A confidence is seldom near 0. A wrong guess here costs tightness, never validity.
+    if (given < 0.25).sum() > (given < 0.5).sum() / 2:
+        doubts, meaning = np.minimum(given, doubts), "one of two classes' probability"
+    notes = [f"Column {name!r} was read as {meaning}."]
+    if gaps.any():
+        notes.append(f"Rows without a value in it ({gaps.sum():,}) count as doubtful.")
+    return np.where(gaps, 0.5, doubts), notes

@@ -1,0 +1,137 @@
+"""The design of a sheet of rows to label, which each of its rows carries.
+
+A row's tag, such as `row17-b-150of900-850of9100-k5f0c2a-x1d9e4z`, names its place in the pool, its
+stratum, how many rows were drawn of each stratum, and the sheet, and ends with a checksum. It is
+plain text that a spreadsheet neither rounds nor converts. Every later release must read it.
+"""
+
+import re
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from certlearn.bounds.strata import is_enumerable
+from certlearn.certificate import Request, Settings
+from certlearn.errors import InputError
+from certlearn.evidence import Evidence, Observed
+from certlearn.evidence.counting import Reading
+from certlearn.evidence.sampled import About, Sampled
+from certlearn.tables import Table, Texts, numbers_of, read_table
+from certlearn.tables.columns import Rows
+from certlearn.tables.table import shown
+
+ROW, TAG = "certlearn_row", "certlearn_design"
+_FORM = re.compile(r"(row(\d{1,15})-([a-c])((?:-\d{1,6}of\d{1,15}){1,3}-k[\da-f]+))-x\w+")
+_WAY_ON = "Restore it from the sheet that `certlearn sample` wrote."
+
+
+def tags_of(
+    rows: Rows, strata: Rows, drawn: Sequence[int], sizes: Sequence[int], key: str
+) -> list[str]:
+    design = "".join(f"-{n}of{size}" for n, size in zip(drawn, sizes, strict=True))
+    places = zip(rows.tolist(), strata.tolist(), strict=True)
+    return [_sealed(f"row{row}-{'abc'[stratum]}{design}-k{key}") for row, stratum in places]
+
+
+def _sealed(text: str) -> str:
+    return f"{text}-x{zlib.crc32(text.encode()) % 16**5:05x}z"
+
+
+def marks_of(names: Sequence[str]) -> dict[str, str]:
+    """Those of a sheet's own two columns that the table has, as it spells them."""
+    keys = {re.sub(r"[\W_]+", "_", name.strip().lower()): name for name in names}
+    return {mark: name for key, name in keys.items() for mark in (ROW, TAG) if key.startswith(mark)}
+
+
+def refuse_sheets(*headers: Sequence[str]) -> None:
+    if any(map(marks_of, headers)):
+        raise InputError(
+            "This is a sheet from `sample`, whose rows are no uniform sample. It serves only "
+            "`certlearn certify SHEET --label COL --prediction COL`, on its own and without "
+            "--sequential, --best, --by, --group, --item, --candidate or --model."
+        )
+
+
+@dataclass(frozen=True)
+class Design:
+    about: About
+    sizes: tuple[int, ...]
+    drawn: tuple[int, ...]
+    # Of the sheet's rows, in their order.
+    strata: Rows
+
+    def tally(self, observed: Observed, request: Request) -> Evidence:
+        family, *others = {m.family if m.level is None else m.name for m in request.sides()}
+        reading = Reading(observed, request.terms)
+        if others or family not in ("error", "score", "loss") or request.terms.range != (0, 1):
+            raise InputError(
+                "A sheet from `sample` certifies the error, the accuracy, or scores of 0 and 1. "
+                "For another metric, label a uniform sample."
+            )
+        if family == "error":
+            reading.check_coding()
+        least, most, _ = reading.per_row(family)
+        if len(most) != len(self.strata):
+            raise InputError("Some of the sheet's rows are left blank. Fill them all in.")
+        if (between := most[~np.isin(most, (0, 1))]).size:
+            raise InputError(f"On a sheet, each {family} must be 0 or 1, not {between[0]:g}.")
+        ones, missing = (
+            tuple(np.bincount(self.strata[rows], minlength=len(self.sizes)).tolist())
+            for rows in (least > 0, most > least)
+        )
+        counts = Sampled(self.about, self.sizes, self.drawn, ones, missing)
+        return Evidence(observed.candidate, family, "rows", counts)
+
+
+def read_sheet_design(
+    sources: Sequence[Any], headers: Sequence[Sequence[str]], settings: Settings, request: Request
+) -> tuple[Design | None, Settings]:
+    """The design, if the table is a sheet, and the settings to read its rows with."""
+    grouped = settings.group or settings.item or settings.by or settings.candidate
+    if len(sources) > 1 or grouped or request.sequential or request.mode != "each":
+        refuse_sheets(*headers)
+    elif marks := marks_of(headers[0]):
+        if TAG not in marks:
+            raise InputError(f"This sheet from `sample` has lost its column {TAG!r}. {_WAY_ON}")
+        table = read_table(sources[0], only=marks.values(), as_text=[marks[TAG]])
+        about = settings.about or "pool"
+        return _design(table, marks, about), replace(settings, item="", about=about)
+    if settings.about is not None:
+        raise InputError(f"--about is for a sheet from `sample`, which has a column {TAG!r}.")
+    return None, settings
+
+
+def _design(table: Table, marks: dict[str, str], about: About) -> Design:
+    column = table.columns[marks[TAG]]
+    assert isinstance(column, Texts)
+    places = numbers_of(table, marks[ROW]) if ROW in marks else None
+    strata, seen, design = np.zeros(table.n_rows, np.intp), set(), ""
+    for at, code in enumerate(column.codes.tolist()):
+        tag = column.levels[code].lower() if code >= 0 else ""
+        form, problem = _FORM.fullmatch(tag), ""
+        if form is None or _sealed(form[1]) != tag:
+            problem = f"has the design {shown(tag)}, which `sample` did not write. Add no rows"
+        elif (design := design or form[4]) != form[4]:
+            problem = "comes from another sheet. Certify each sheet on its own"
+        elif tag in seen:
+            problem = "is there twice. Delete the copy"
+        elif places is not None and places[at] != int(form[2]):
+            problem = (
+                "has another row's design, as if only some columns were sorted. Sort whole rows"
+            )
+        if form is None or problem:
+            raise InputError(f"{table.name or 'The sheet'}, {table.where(at)}: the row {problem}.")
+        strata[at] = "abc".index(form[3])
+        seen.add(tag)
+    counts = [(int(n), int(size)) for n, size in re.findall(r"-(\d+)of(\d+)", design)]
+    drawn, sizes = tuple(n for n, _ in counts), tuple(size for _, size in counts)
+    if not drawn or tuple(np.bincount(strata).tolist()) != drawn or not is_enumerable(drawn):
+        raise InputError(
+            f"The sheet has {table.n_rows:,} rows, but {f'{sum(drawn):,}' if drawn else 'more'} "
+            "were drawn. Leaving rows out would bias the bound: put them back and label them all."
+        )
+    return Design(about, sizes, drawn, strata)

@@ -1,0 +1,109 @@
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from certlearn import InputError, certify, certify_table, compare_table, fit, sample, verify
+from certlearn.cli import main
+
+RNG, SIZE = np.random.default_rng(0), 6000
+DOUBT = RNG.beta(0.1, 2, SIZE) / 2
+GUESS = RNG.integers(0, 2, SIZE)
+TRUTH = GUESS ^ (RNG.random(SIZE) < DOUBT)
+POOL = pd.DataFrame({"id": [f"{i:05}" for i in range(SIZE)], "p": GUESS, "sure": 1 - DOUBT})
+COLUMNS = {"label": "label", "prediction": "p"}
+
+
+def filled(pool=POOL, labels=300, seed=0):
+    sheet = sample(pool, probability="sure", labels=labels, seed=seed)
+    return pd.DataFrame(sheet).assign(label=TRUTH[sheet.rows])
+
+
+@pytest.fixture(scope="module")
+def sheet():
+    return filled()
+
+
+def test_the_design_survives_sorting_and_a_spreadsheet(sheet, tmp_path):
+    assert sheet["id"].is_unique
+    claim = certify_table(sheet, **COLUMNS).claims[0]
+    saved = sheet.sort_values("label").astype({"id": int, "sure": float}).round(1)
+    saved.rename(columns=str.upper).to_csv(tmp_path / "s.csv", sep=";", decimal=",", index=False)
+    again = certify_table(tmp_path / "s.csv", report=tmp_path / "r.html", **COLUMNS)
+    assert (again.claims[0].upper, claim.method) == (claim.upper, "stratified")
+    assert "on the pool of 6,000 rows" in (tmp_path / "r.html").read_text("utf-8")
+    assert verify(again, tmp_path / "s.csv").ok
+    # Counted as a uniform sample, the sheet would give quite another error.
+    assert claim.estimate < (sheet["label"] != sheet["p"].astype(int)).mean() / 1.5
+    assert (TRUTH != GUESS).mean() < claim.upper
+
+
+def test_future_data_cost_a_little_more_and_both_sides_mirror(sheet):
+    pool = certify_table(sheet, two_sided=True, metric=["error", "accuracy"], **COLUMNS)
+    future = certify_table(sheet, two_sided=True, about="future", **COLUMNS)
+    error, accuracy, wider = *pool.claims, future.claims[0]
+    assert wider.lower < error.lower < error.estimate < error.upper < wider.upper
+    assert accuracy.lower == pytest.approx(1 - error.upper)
+    assert verify(future, sheet).ok
+
+
+def test_misleading_confidences_keep_the_level():
+    pool, truth = POOL.assign(sure=np.where(TRUTH == GUESS, 1 - DOUBT, 1)), (TRUTH != GUESS).mean()
+    bounds = [
+        certify_table(filled(pool, 100, seed), **COLUMNS).claims[0].upper for seed in range(20)
+    ]
+    assert np.mean(np.less(bounds, truth)) <= 0.1
+
+
+def test_labelling_the_whole_pool_gives_its_error():
+    claim = certify_table(filled(POOL[:200], 200), **COLUMNS).claims[0]
+    assert claim.upper == pytest.approx((TRUTH != GUESS)[:200].mean())
+
+
+def test_a_class_probability_is_doubtful_in_the_middle():
+    chances = POOL.assign(sure=np.where(GUESS, 1 - DOUBT, DOUBT))
+    assert DOUBT[sample(chances, probability="sure", labels=300).rows].mean() > 1.5 * DOUBT.mean()
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda s: s[1:], "299 rows, but 300 were drawn"),
+        (lambda s: s.assign(label=s["label"].mask(s.index == 7)), "1 missing value"),
+        (lambda s: pd.concat([s[1:], s[1:2]]), "twice"),
+        (lambda s: pd.concat([s, filled(seed=1)]), "another sheet"),
+        (lambda s: s.drop(columns="certlearn_design"), "lost its column"),
+        (lambda s: s.replace("of", "of1", regex=True), "did not write"),
+        (lambda s: s.assign(certlearn_design=sorted(s["certlearn_design"])), "whole rows"),
+    ],
+)
+def test_a_damaged_sheet_is_refused(sheet, edit, message):
+    with pytest.raises(InputError, match=message):
+        certify_table(edit(sheet), **COLUMNS)
+
+
+def test_nothing_takes_a_sheet_for_a_uniform_sample(sheet):
+    for job in (
+        lambda: certify_table(sheet, sequential=True, **COLUMNS),
+        lambda: certify_table(sheet, by="p", **COLUMNS),
+        lambda: certify_table(sheet, metric="recall", **COLUMNS),
+        lambda: compare_table(sheet.assign(q=1), label="label", prediction=["p", "q"]),
+        lambda: fit(sheet, target="label"),
+        lambda: sample(sheet, probability="sure", labels=5),
+        lambda: certify([0, 1], [0, 1], about="pool"),
+    ):
+        with pytest.raises(InputError, match="sheet from `sample`"):
+            job()
+
+
+def test_the_command_keeps_cells_as_typed_and_never_replaces_labels(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    POOL.to_csv("pool.csv", index=False)
+    line = "sample pool.csv --probability sure --labels 50 --out sheet.csv"
+    assert [CliRunner().invoke(main, line).exit_code for _ in range(2)] == [0, 0]
+    drawn = pd.read_csv("sheet.csv", dtype=str)
+    assert set(drawn["id"]) < set(POOL["id"])
+    drawn.assign(label=1).to_csv("sheet.csv", index=False)
+    assert "may hold labels" in CliRunner().invoke(main, line).output
+    assert "only 6,000 rows" in CliRunner().invoke(main, line.replace("50", "7000")).output
+    assert "from 0 to 1" in CliRunner().invoke(main, line.replace("sure", "id")).output
