@@ -147,7 +147,7 @@ def verdict_reason(certificate: Certificate, finding: Finding) -> str:
     elif _could_be_sequential(certificate, claim):
         advice = " Next time, --sequential lets you stop labelling as soon as the answer is known."
     elif claim.method == "stratified":
-        what += ", on a new sheet,"
+        what += ", on a sheet with another --seed,"
     return (
         f"If the estimate is right, about {roughly(finding.fresh_labels)} {what} would probably "
         f"{outcome} it.{advice}"
