@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -85,6 +87,7 @@ def test_the_rows_to_learn_a_class():
     [
         (("error<=0.05", 0.05), {}, "No number of labels suffices"),
         (("recall>=0.9", 0.8), {}, "No number of labels suffices"),
+        (("error<=0.5", 0.49999999999), {}, "No practical number"),
         (("error<=0.05", 3), {}, "between 0 and 1"),
         (("error<=0.05", "few"), {}, "must be a number"),
         (("error<=0.05",), {}, "--expect"),
@@ -104,3 +107,15 @@ def test_the_command_plots_the_power(tmp_path):
     line = ["plan", "--require", "error<=5%", "--expect", "0.03", "--json", "--report", str(page)]
     assert json.loads(CliRunner().invoke(main, line).output)["labels"] == 694
     assert "Chance to certify" in page.read_text("utf-8")
+
+
+def test_plans_gates_and_sheets_need_no_heavy_import():
+    script = """
+import sys, certlearn as c
+str(c.plan("recall>=0.9", 0.95, share=0.1))
+c.SequentialGate("error<=0.1").update([0, 1])
+sheet = c.sample({"p": [1] * 40, "c": [0.6, 0.99] * 20}, probability="c", labels=10)
+c.certify_table(sheet | {"label": [1] * 10}, label="label", prediction="p")
+assert not {"scipy", "sklearn", "pandas", "numba", "matplotlib"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,12 +1,10 @@
 """Plans: how many labels a certificate needs, or what so many labels can prove."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import msgspec
-import numpy as np
 
 from certlearn.bounds.sample_sizes import Outlook, Together, least_integer, mean_outlook
 from certlearn.certificate.requirements import Requirement
@@ -113,7 +111,7 @@ def outlook_of(goals: Sequence[Goal], delta: float) -> Outlook:
 
 
 def curve_of(outlook: Outlook, labels: int) -> tuple[tuple[int, float], ...]:
-    sizes = {math.ceil(n) for n in np.linspace(0, 2 * labels, _POINTS + 1)[1:]} | {labels}
+    sizes = {-(-2 * labels * step // _POINTS) for step in range(1, _POINTS + 1)}
     return tuple((n, round(outlook.power(n), 4)) for n in sorted(sizes))
 
 

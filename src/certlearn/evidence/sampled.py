@@ -43,7 +43,7 @@ class Sampled(Tally, frozen=True, tag="sampled"):
 
     def assumptions(self, unit: Unit) -> tuple[str, ...]:
         drawn = (
-            "The sheet holds just the rows that `sample` drew, and was not chosen from several by "
+            "The sheet holds just the rows that were drawn, and was not chosen from several by "
             "its labels. The confidences need not be calibrated."
         )
         if self.about == "pool":

@@ -69,6 +69,8 @@ class SequentialGate:
         while isinstance(measure, Derived):
             measure = measure.inner
         assert isinstance(measure, Betting)
+        if not 0 < measure.bettor.limit < 1:
+            raise InputError("A limit at the end of the range needs no gate. Choose one inside it.")
         if metric.is_complement and not metric.is_difference:
             side = OTHER_SIDE[side]
         self._sides: dict[Verdict, Side] = {"certified": side, "refuted": OTHER_SIDE[side]}

@@ -24,6 +24,8 @@ from certlearn.workflows.outputs import PathLike, check_outputs
 if TYPE_CHECKING:
     from certlearn.hypotheses import HypothesisClass
 
+_MOST_LABELS = 10**12
+
 
 def plan(
     require: Names = None,
@@ -51,7 +53,7 @@ def plan(
     """
     check_outputs(pilot, None, report)
     power = at_least("--power", number_of(power, "--power"), 0.5, 0.9999)
-    size = None if labels is None else whole("--labels", labels, 1, 10**12)
+    size = None if labels is None else whole("--labels", labels, 1, _MOST_LABELS)
     rules, hopes = list(map(str, several(require))), list(several(expect))  # type: ignore[arg-type]
     if learn is not None:
         if rules or size or pilot is not None:
@@ -169,7 +171,9 @@ def _planned(
     found: dict[str, Any] = {"labels": n}
     if goals:
         outlook = outlook_of(goals, delta)
-        found["curve"] = curve_of(outlook, labels := n or outlook.labels(power))
+        if (labels := n or outlook.labels(power)) > _MOST_LABELS:
+            raise InputError("No practical number of labels suffices: the limit is too near.")
+        found["curve"] = curve_of(outlook, labels)
         if n is not None:
             found["chance"] = outlook.power(n)
             found["most_tried"] = most_tried(goals, n, delta * models, power)
