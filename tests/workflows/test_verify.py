@@ -44,7 +44,7 @@ def test_an_untouched_certificate_passes(saved, table):
     assert "Give the table" in alone.unchecked[0]
 
 
-@pytest.mark.parametrize("name", ["rows", "groups", "regression"])
+@pytest.mark.parametrize("name", ["rows", "groups", "regression", "sequential", "sampled"])
 def test_certificates_of_the_first_format_pass(name):
     assert verify(STORED / f"format1_{name}.json").problems == ()
 
