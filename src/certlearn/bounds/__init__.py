@@ -28,6 +28,17 @@ from certlearn.bounds.priors import (
     srm_weight,
     tandem_upper,
 )
+from certlearn.bounds.pu import (
+    best_bin,
+    prior_dkw_upper,
+    prior_upper,
+    pu_binomial_upper,
+    pu_error_upper,
+    pu_hidden_label_radius,
+    pu_hoeffding_radius,
+    pu_mcdiarmid_radius,
+    pu_uniform_radius,
+)
 from certlearn.bounds.quantile import quantile_lower, quantile_upper
 from certlearn.bounds.rademacher import (
     estimation_excess,
@@ -63,6 +74,7 @@ __all__ = [
     "agnostic_sample_size",
     "auc_lower",
     "auc_upper",
+    "best_bin",
     "best_ghosts",
     "binomial_lower",
     "binomial_upper",
@@ -92,6 +104,14 @@ __all__ = [
     "occam_upper",
     "pac_bayes_constant",
     "pac_bayes_upper",
+    "prior_dkw_upper",
+    "prior_upper",
+    "pu_binomial_upper",
+    "pu_error_upper",
+    "pu_hidden_label_radius",
+    "pu_hoeffding_radius",
+    "pu_mcdiarmid_radius",
+    "pu_uniform_radius",
     "quantile_lower",
     "quantile_upper",
     "rademacher_excess",
