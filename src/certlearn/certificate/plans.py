@@ -37,6 +37,8 @@ class Plan(Record, frozen=True, kw_only=True):
     # For learning a class: its name, and the margin within which it is learned.
     hypotheses: str | None = None
     within: float | None = None
+    # With positives and unlabelled rows: the kind of which twice as many improve the bound most.
+    helps_most: str | None = None
     # Pairs of a number of labels and the chance of success.
     curve: tuple[tuple[int, float], ...] = ()
     notes: tuple[str, ...] = ()

@@ -49,7 +49,7 @@ class Subject(NamedTuple):
                 for name, own_side in ((self.candidate, side), (self.versus, OTHER_SIDE[side]))
             ]
         who = self.candidate, self.versus, self.slice
-        return [(who, self.metric.statement(side)) for side in self.sides]
+        return [(who, self.measure.event(s) or self.metric.statement(s)) for s in self.sides]
 
 
 @dataclass(frozen=True)

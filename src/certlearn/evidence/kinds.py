@@ -6,6 +6,7 @@ from certlearn.evidence.measures import Complement, Measure
 from certlearn.evidence.metrics import Metric
 from certlearn.evidence.pairs import Pairs
 from certlearn.evidence.posterior import PosteriorMisses
+from certlearn.evidence.pu import Flags
 from certlearn.evidence.ranks import Ranks
 from certlearn.evidence.ratios import Ratios
 from certlearn.evidence.sampled import Sampled
@@ -17,6 +18,7 @@ from certlearn.evidence.values import Values
 AnyTally = (
     Confusion
     | Curve
+    | Flags
     | Pairs
     | PosteriorMisses
     | Ranks
@@ -46,7 +48,8 @@ class Evidence(Record, frozen=True):
         return self.tally if isinstance(self.tally, Confusion) else self.rows
 
     def serves(self, metric: Metric) -> bool:
-        return self.quantity in (metric.family, metric.quantity)
+        is_own = metric.family in self.tally.families
+        return is_own or self.quantity in (metric.family, metric.quantity)
 
     def measure(self, metric: Metric) -> Measure | None:
         """The metric's estimate and bounds on this evidence, if it gives any."""

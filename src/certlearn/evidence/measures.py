@@ -67,6 +67,10 @@ class Measure(ABC):
     def tails(self) -> Tails | None:
         return None
 
+    def event(self, side: Side) -> str | None:
+        """A name shared by those of a tally's bounds that can only fail together."""
+        return None
+
     def outlook(self, side: Side, limit: float, delta: float) -> Outlook | None:
         """The prospect that fresh labels put the bound within `limit`, if the estimate is right."""
         if (gap := self.room(side, limit)) is None:
@@ -142,6 +146,9 @@ class Described(Derived):
 
 
 class Complement(Derived):
+    def event(self, side: Side) -> str | None:
+        return self.inner.event(OTHER_SIDE[side])
+
     def estimate(self, side: Side) -> float | None:
         value = self.inner.estimate(OTHER_SIDE[side])
         return None if value is None else round(1 - value, 15)

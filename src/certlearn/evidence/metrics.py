@@ -10,7 +10,9 @@ from certlearn.errors import InputError
 Side = Literal["lower", "upper"]
 OTHER_SIDE: dict[Side, Side] = {"lower": "upper", "upper": "lower"}
 # What a metric is computed from.
-Quantity = Literal["classification", "probability", "regression", "score", "loss", "training"]
+Quantity = Literal[
+    "classification", "probability", "regression", "score", "loss", "training", "unlabelled"
+]
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,8 @@ METRICS = {
                "how far the error is above that of the best model in the class"),
         Metric("answered_share", "answered", "probability", "lower",
                "the share of rows whose confidence reaches the threshold"),
+        Metric("flagged_share", "flagged_share", "unlabelled", "upper",
+               "the share of all rows that are flagged as positive"),
         Metric("mean_score", "score", "score", "lower", "the average score", is_share=False),
         Metric("mean_loss", "loss", "loss", "upper", "the average loss", is_share=False),
     )
@@ -112,6 +116,7 @@ _SYNONYMS = {
     "auroc": "auc", "brier_score": "brier", "mae": "capped_absolute_error",
     "absolute_error": "capped_absolute_error", "mse": "capped_squared_error",
     "squared_error": "capped_squared_error", "score": "mean_score", "loss": "mean_loss",
+    "flagged": "flagged_share", "share_flagged": "flagged_share",
     "f1_macro": "macro_f1", "precision_macro": "macro_precision", "recall_macro": "macro_recall",
 }  # fmt: skip
 _PLAIN_MEANS = {"score": ("mean", "accuracy", "acc"), "loss": ("mean", "error", "error_rate")}

@@ -5,7 +5,7 @@ in `kinds.py`. Issuing, auditing, the terminal and the report then work for it.
 """
 
 import math
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 import msgspec
 
@@ -40,6 +40,9 @@ class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 class Tally(Record, frozen=True, tag_field="kind"):
     """A subclass has its own `tag`, and raises ValueError in `__post_init__` if it is malformed."""
+
+    # The families of metrics that it serves, if its evidence's quantity does not say.
+    families: ClassVar[tuple[str, ...]] = ()
 
     @property
     def scope(self) -> str:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Mapping
 from itertools import permutations
 from numbers import Real
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from certlearn.errors import InputError
 from certlearn.evidence.tallies import Record
@@ -25,6 +25,9 @@ class Terms(Record, frozen=True, omit_defaults=True):
     cap: float | None = None
     # Of scores or losses.
     range: tuple[float, float] = (0.0, 1.0)
+    # For positives and unlabelled rows: how they were drawn, and the range of the positives' share.
+    design: Literal["single", "separate"] | None = None
+    prior: tuple[float, float] | None = None
 
     @classmethod
     def of(

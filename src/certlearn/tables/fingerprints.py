@@ -4,7 +4,7 @@ Certificates store it, so the canonical form of cells, set out in docs/files.md,
 """
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,9 +20,7 @@ from certlearn.tables.table import Table
 def fingerprint(source: Any) -> tuple[str, str]:
     """("file", SHA-256 of the bytes) for a path, else ("cells", SHA-256 of names and cells)."""
     if isinstance(source, list | tuple) and source and all(map(path_of, source)):
-        hashes = [fingerprint(path)[1] for path in source]
-        joined = hashlib.sha256("".join(hashes).encode()).hexdigest()
-        return "file", joined if len(hashes) > 1 else hashes[0]
+        return joint_fingerprint(source)
     if path := path_of(source):
         with naming(path), path.open("rb") as file:
             return "file", hashlib.file_digest(file, "sha256").hexdigest()
@@ -37,6 +35,13 @@ def fingerprint(source: Any) -> tuple[str, str]:
             digest.update(len(part).to_bytes(8, "little"))
             digest.update(part)
     return "cells", digest.hexdigest()
+
+
+def joint_fingerprint(sources: Sequence[Any]) -> tuple[str, str]:
+    """For several tables, the SHA-256 of their hashes in order."""
+    kinds, hashes = zip(*map(fingerprint, sources), strict=True)
+    joined = hashlib.sha256("".join(hashes).encode()).hexdigest()
+    return min(kinds), joined if len(hashes) > 1 else hashes[0]
 
 
 def _as_given(cells: Cells) -> Column:

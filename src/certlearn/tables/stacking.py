@@ -1,0 +1,55 @@
+"""Two tables as one."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from certlearn.errors import InputError
+from certlearn.tables.columns import Column, Dates, Numbers, Texts
+from certlearn.tables.table import Table, matches
+
+
+def stacked(
+    first: Table, second: Table, as_text: Callable[[Sequence[str]], Sequence[Table]]
+) -> Table:
+    """The rows of both, in the columns that they share. `as_text` reads columns again, as typed."""
+    pairs = {name: found[0] for name in first.columns if (found := matches(name, second.columns))}
+    if not pairs:
+        raise InputError(
+            f"The two tables share no column. One has {', '.join(list(first.columns)[:8])}; the "
+            f"other {', '.join(list(second.columns)[:8])}."
+        )
+    joined = {name: _joined(first.columns[name], second.columns[pairs[name]]) for name in pairs}
+    if unlike := [name for name, column in joined.items() if column is None]:
+        one, other = as_text(unlike)
+        joined |= {name: _joined(one.columns[name], other.columns[pairs[name]]) for name in unlike}
+    alone = [n for n in (*first.columns, *second.columns) if n not in (*pairs, *pairs.values())]
+    note = f"Columns that only one table has were left out: {', '.join(map(repr, alone[:12]))}."
+    return Table(
+        " and ".join(filter(None, (first.name, second.name))) or None,
+        {name: column for name, column in joined.items() if column is not None},
+        first.n_rows + second.n_rows,
+        partial(_where, first, second),
+        (*first.notes, *second.notes, *[note] * bool(alone)),
+        first.decimal,
+    )
+
+
+def _joined(first: Column, second: Column) -> Column | None:
+    if isinstance(first, Texts) and isinstance(second, Texts):
+        places = {level: at for at, level in enumerate(dict.fromkeys(first.levels + second.levels))}
+        codes = np.array([*map(places.get, second.levels), -1], np.int32)[second.codes]
+        return Texts(np.append(first.codes, codes), tuple(places))
+    if isinstance(first, Texts) or isinstance(second, Texts):
+        return None
+    values = np.append(first.values, second.values)
+    orders = [column.day_first for column in (first, second) if isinstance(column, Dates)]
+    return Dates(values, orders[0]) if orders else Numbers(values)
+
+
+def _where(first: Table, second: Table, row: int) -> str:
+    table, row = (first, row) if row < first.n_rows else (second, row - first.n_rows)
+    return (
+        f"{table.where(row)} of {table.name or ('the first' if table is first else 'the second')}"
+    )
