@@ -22,6 +22,8 @@ _MOST_ROWS, _MOST_LEAVES = 200_000, 20_000
 class Forest:
     view: View = "scaled"
     name: str = "extremely randomised trees"
+    # Noisy labels call for leaves that average several rows.
+    least_leaf: int = 1
     family: ClassVar[str] = "forest"
     sharpness: ClassVar[tuple[float | None, ...]] = (None,)
     patience: ClassVar[int] = 1
@@ -35,7 +37,7 @@ class Forest:
         # On two classes, a regression tree makes the same splits as a classification tree.
         grower = (ExtraTreeClassifier if n_outputs > 1 else ExtraTreeRegressor)(
             max_features=max(1, round(min(_COLUMN_SHARE * width, 3 * width**0.5))),
-            min_samples_leaf=max(1 if problem.classify else 2, n_rows // _MOST_LEAVES),
+            min_samples_leaf=max(self.least_leaf, 2 - problem.classify, n_rows // _MOST_LEAVES),
             random_state=np.random.RandomState(seed),
         )
         y = targets.argmax(axis=1) if n_outputs > 1 else targets[:, 0]

@@ -47,7 +47,7 @@ def fresh_rows(stored: StoredModel, source: Any, settings: Settings) -> FreshRow
     """Leave out copies, and the training rows and groups. `verify` must get the same rows again."""
     model, origin = stored.model, stored.provenance
     as_text = [name for name in (settings.label, settings.group, origin.group) if name is not None]
-    table = read_for(model.columns, source, as_text)
+    table = source if isinstance(source, Table) else read_for(model.columns, source, as_text)
     called, label = table.name or "The table", table.find(settings.label)
     if fingerprint(source)[1] == origin.table_sha256:
         raise InputError(

@@ -50,7 +50,7 @@ class KernelRidge:
         targets = targets - means
         # A classifier's score of zero means even odds.
         offset = means - 0.5 * problem.classify
-        projection = _unit_spread(features, np.ones(features.shape[1]))
+        projection = unit_spread(features, np.ones(features.shape[1]))
         if self.distance != "plain":
             rotate = self.distance == "directions" and len(projection) <= _MOST_FEATURES_TO_ROTATE
             power = 0.5 if self.distance == "weights" and self.shape == "laplace" else 0.25
@@ -80,7 +80,7 @@ def _solve(shape: Shape, points: Floats, targets: Floats, penalty: float) -> Flo
     return cho_solve(factor, targets.astype(np.float32), check_finite=False).astype(float)  # type: ignore[no-any-return]
 
 
-def _unit_spread(features: Floats, projection: Floats) -> Floats:
+def unit_spread(features: Floats, projection: Floats) -> Floats:
     """Rescale so that the median distance between unequal rows is 1."""
     points = project(features[:300], projection)
     squares = squared_distances(points, points)
@@ -108,9 +108,9 @@ def _stretch(features: Floats, gradients: Floats, rotate: bool, power: float) ->
     """Lengthen the columns, or the directions, along which the fit changes: the recursive feature
     machine of Radhakrishnan, Beaglehole, Pandit and Belkin."""
     if not rotate:
-        return _unit_spread(features, np.square(gradients).sum(axis=0) ** power)
+        return unit_spread(features, np.square(gradients).sum(axis=0) ** power)
     sizes, axes = np.linalg.eigh(gradients.T @ gradients)
-    return _unit_spread(features, axes * np.maximum(sizes, 0) ** power)
+    return unit_spread(features, axes * np.maximum(sizes, 0) ** power)
 
 
 def _regions(points: Floats) -> tuple[Floats, Indices]:

@@ -127,7 +127,7 @@ def _trained(
     size = min(fixed or n, max(2, int(_PILOT_SHARE * n)))
     pilot = sample.prefix(size)
     blanks = Blanks.of(X, sample, pilot)
-    wrapped, tolerances = Wrapped(_seeded(estimator, wishes.seed), blanks), None
+    wrapped, tolerances = Wrapped(seeded(estimator, wishes.seed), blanks), None
     truth = np.unique(y, return_inverse=True)[1] if classify else y
 
     def predicted(training: Rows, validation: Rows) -> NDArray[Any]:
@@ -173,7 +173,7 @@ def _trained(
     )
 
 
-def _seeded(estimator: Any, seed: int) -> Any:
+def seeded(estimator: Any, seed: int) -> Any:
     unset = {
         name: seed
         for name, value in estimator.get_params().items()

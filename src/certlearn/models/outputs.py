@@ -35,18 +35,32 @@ class Gains(msgspec.Struct, frozen=True, tag="gains"):
         check_floats("the gains", self.matrix, n_classes, n_classes)
 
 
+class Calibration(msgspec.Struct, frozen=True):
+    """A broken line from the blend's output to the probability of the second of two classes."""
+
+    outputs: Floats
+    probabilities: Floats
+
+    def check(self) -> None:
+        check_floats("the calibration", self.outputs, self.outputs.size or 1)
+        check_floats("the calibration", self.probabilities, self.outputs.size)
+
+
 class Classes(msgspec.Struct, frozen=True, tag="classes"):
     """The classes that the training rows held, as they were typed."""
 
     labels: tuple[str, ...]
     # None predicts the likeliest class.
     decision: Threshold | Gains | None = None
+    calibration: Calibration | None = None
 
     @property
     def n_outputs(self) -> int:
         return len(self.labels) if len(self.labels) > 2 else 1
 
     def probabilities(self, outputs: Floats) -> Floats:
+        if self.calibration is not None:
+            outputs = np.interp(outputs, self.calibration.outputs, self.calibration.probabilities)
         outputs = outputs.clip(0, 1)
         if len(self.labels) == 2:
             return np.hstack([1 - outputs, outputs])
@@ -62,6 +76,8 @@ class Classes(msgspec.Struct, frozen=True, tag="classes"):
             raise ValueError("the model has no classes")
         if self.decision is not None:
             self.decision.check(len(self.labels))
+        if self.calibration is not None:
+            self.calibration.check()
 
 
 class Tolerances(msgspec.Struct, frozen=True):

@@ -46,6 +46,18 @@ class Residuals(msgspec.Struct, frozen=True):
     errors: tuple[float, ...]
 
 
+class PriorFound(msgspec.Struct, frozen=True):
+    """The share of positives, in a fit to positives and unlabelled rows."""
+
+    # What the model's threshold and probabilities assume: the given prior, or else an estimate
+    # from the training rows.
+    used: float
+    # None where the data cannot tell it.
+    estimate: float | None
+    # A limit at the certificate's confidence, with a δ of its own.
+    upper: float
+
+
 class Summary(msgspec.Struct, frozen=True):
     target: str
     # Each `loss` is the absolute error capped at this or, where it is None, the error rate.
@@ -61,3 +73,4 @@ class Summary(msgspec.Struct, frozen=True):
     # For rules: the best tree of each size.
     path: tuple[Step, ...] = ()
     selection: Selection | None = None
+    prior: PriorFound | None = None

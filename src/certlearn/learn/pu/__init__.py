@@ -1,0 +1,1 @@
+"""Learning from positives and unlabelled rows."""

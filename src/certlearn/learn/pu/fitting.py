@@ -1,0 +1,204 @@
+"""From known positives and unlabelled rows to a certified model."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from certlearn.bounds.pu import GivenPrior, prior_upper
+from certlearn.bounds.pu_region import Counts
+from certlearn.certificate import DataRecord, ModelRecord, Request, Settings, issue
+from certlearn.certificate.pu import pu_request, with_positive
+from certlearn.certificate.request import delta_of
+from certlearn.errors import InputError
+from certlearn.evidence import Evidence
+from certlearn.evidence.pu_rows import groups_note, one_of_each, read_marked, tally_flags
+from certlearn.learn.automatic import Progress
+from certlearn.learn.cells import cell_values
+from certlearn.learn.evaluation import CANDIDATE
+from certlearn.learn.fitting import read_sample
+from certlearn.learn.holdout import size_for_share
+from certlearn.learn.importance import importance
+from certlearn.learn.provenance import columns_left_out, provenance_of
+from certlearn.learn.pu.deciding import Scored
+from certlearn.learn.pu.search import Search, choose
+from certlearn.learn.sample import Roles, Sample
+from certlearn.learn.training import Training
+from certlearn.learn.wishes import Wishes
+from certlearn.models.arrays import Floats
+from certlearn.models.model import Model
+from certlearn.models.outputs import Classes
+from certlearn.models.run import Run
+from certlearn.models.storage import StoredModel, model_sha256
+from certlearn.models.summary import PriorFound, Summary
+from certlearn.tables import Table, Texts, read_table
+from certlearn.tables.columns import Rows
+from certlearn.tables.fingerprints import joint_fingerprint
+
+CANNOT_TELL = "The data cannot tell the prior: the positives look like the unlabelled rows."
+_HOLDOUT, _LEAST_OF_EACH = 0.2, 2
+
+
+@dataclass(frozen=True)
+class Split:
+    """The first `size` units of the sample train, and the rows `held` certify."""
+
+    sample: Sample
+    request: Request
+    labelled: NDArray[np.bool_]
+    size: int
+    held: Rows
+
+    @classmethod
+    def of(cls, sample: Sample, request: Request, holdout: float | None, named: bool) -> Self:
+        """`named` says that the user gave the groups."""
+        if holdout is not None and not 0 < holdout < 1:
+            raise InputError(f"The share to hold out must lie between 0 and 1, not {holdout!r}.")
+        assert isinstance(sample.target, Texts)
+        labelled, n = sample.target.codes == 1, sample.n_units
+        size = size_for_share(holdout or _HOLDOUT, n)
+        while size < n - 1:
+            if np.bincount(labelled[sample.prefix(size)], minlength=2).min() >= _LEAST_OF_EACH:
+                break
+            size = min(math.ceil(1.02 * size), n - 1)
+        if np.ptp(labelled[sample.prefix(size)] * 1) == 0:
+            raise InputError("The training rows hold one class only. Label more positives.")
+        held = sample.past(size)
+        if sample.unit == "groups":
+            held = one_of_each(held, sample.units_of(held), labelled[held], request.terms, named)
+        return cls(sample, request, labelled, size, held)
+
+    def evidence(self, outputs: Floats, output: Classes) -> Evidence:
+        flagged, metrics = output.decide(outputs) == 1, list(self.request.sides())
+        labelled, unit = self.labelled[self.held], self.sample.unit
+        return tally_flags(CANDIDATE, labelled, flagged, unit, self.request.terms, metrics)
+
+    def prior_found(self, scored: Scored, outputs: Floats) -> PriorFound:
+        """The training rows fix the best bin, and the held-out ones bound the prior by it."""
+        top, labelled = outputs[:, 0] >= scored.best_bin[1], self.labelled[self.held]
+        masks = labelled & ~top, labelled, ~labelled & top, ~labelled
+        counts = Counts(*(int(mask.sum()) for mask in masks))
+        hits, delta = counts.positives - counts.missed, delta_of(self.request.confidence)
+        upper = prior_upper(hits, counts.positives, *counts.marginal(scored.design), delta)
+        # The estimate that is shown decides nothing, so it may read all rows.
+        both = np.append(scored.outputs, outputs), np.append(scored.labelled, labelled)
+        estimate = Scored(*both, scored.design).prior(None) if scored.tells_prior else None
+        return PriorFound(scored.prior(self.request.terms.prior), estimate, upper)
+
+    def notes(self, prior: PriorFound) -> list[str]:
+        limit = (
+            f"At the same confidence, apart from the claims, they are at most "
+            f"{math.ceil(1000 * prior.upper) / 10:g}%"
+        )
+        if prior.estimate is None:
+            found = f"{CANNOT_TELL} The model is little better than a guess."
+        else:
+            found = (
+                f"Positives are about {prior.estimate:.0%} of all rows (an estimate, too high "
+                f"where the classes overlap). {limit}."
+            )
+        if self.request.terms.prior is None:
+            found += " The model's threshold rests on an estimate; no claim does. For claims on "
+            found += "error, precision and F1, give --prior."
+        group = self.sample.roles.group
+        return [found, *self.sample.notes, *([groups_note(group)] if group else [])]
+
+    def check_columns(self, left_out: dict[str, str]) -> None:
+        columns = (self.sample.table.columns[n] for n in self.sample.features if n not in left_out)
+        varies = any(len(np.unique(cell_values(column))) > 1 for column in columns)
+        if self.request.terms.prior is None and not varies:
+            raise InputError(f"{CANNOT_TELL} No column varies, ids apart. Add columns that do.")
+
+
+def pu_run(
+    sources: Sequence[Any],
+    roles: Roles,
+    wishes: Wishes,
+    prior: GivenPrior,
+    design: str | None,
+    *,
+    search: Search | None = None,
+    test: Any = None,
+    progress: Progress = lambda _: None,
+) -> Run:
+    _check_wishes(roles, wishes, test)
+    search = search or Search(wishes.model)
+    request = request_for(wishes, prior, design, len(sources))
+    progress("Reading and checking the table")
+    texts = [roles.target, *filter(None, [roles.group, roles.item])]
+
+    def read(source: Any, names: Sequence[str]) -> Table:
+        return source if isinstance(source, Table) else read_table(source, as_text=names)
+
+    marked = read_marked(sources, read, texts, request.terms, roles.case)
+    table, request = marked.table, with_positive(request, marked.positive)
+    label = marked.label if roles.target else ""
+    roles = replace(roles, target=marked.label, task="classification")
+    sample = read_sample(table, roles, wishes.seed)
+    split = Split.of(sample, request, wishes.holdout, roles.group is not None)
+    training, terms = Training.of(sample, split.size), request.terms
+    split.check_columns(training.left_out)
+    assert terms.design is not None
+    # One thread for each task, so that no sum depends on the number of cores.
+    with threadpool_limits(1):
+        progress(f"Trying models on {len(training.raw):,} rows")
+        choice, scored, tried = choose(training, search, terms.prior, terms.design, wishes.seed)
+        progress("Fitting the chosen model")
+        [members] = choice.refit(np.arange(len(training.raw)))
+        harms = importance(choice)
+    calibration = scored.calibration(scored.prior(terms.prior))
+    output = Classes((marked.negative, marked.positive), calibration=calibration)
+    model = Model(training.columns, training.scaling, tuple(members), output)
+
+    progress("Certifying the model")
+    digest = joint_fingerprint(sources)
+    origin = provenance_of(sample, model, split.size, digest[1], wishes.seed)
+    origin = msgspec.structs.replace(origin, held_out=split.held.astype(np.int64))
+    files = StoredModel(model=model, provenance=origin).to_files()
+    stored = StoredModel.from_files(files)
+    outputs = stored.model.outputs(table.take(split.held))
+    found = split.prior_found(scored, outputs)
+    settings = Settings(label, group=sample.roles.group, case=roles.case)
+    certificate = issue(
+        [split.evidence(outputs, output)],
+        request,
+        data=DataRecord.hashed_as(digest, table.name, table.n_rows, settings),
+        model=ModelRecord(model_sha256(files), origin.split),
+        notes=split.notes(found),
+    )
+    left_out = columns_left_out(sample.roles, training.left_out)
+    sizes = len(training.raw), len(split.held)
+    summary = Summary(marked.label, None, *sizes, tried, harms, left_out, None, prior=found)
+    return Run(certificate, summary, stored, files)
+
+
+def request_for(wishes: Wishes, prior: GivenPrior, design: str | None, n_tables: int) -> Request:
+    options = {
+        key: getattr(wishes, key) for key in ("confidence", "two_sided", "tried", "positive")
+    }
+    return pu_request(prior, design, n_tables, wishes.metric, wishes.require, **options)
+
+
+def _check_wishes(roles: Roles, wishes: Wishes, test: Any) -> None:
+    if test is not None:
+        raise InputError(
+            "--test does not go with --pu. Fit, then run `certlearn certify TEST --pu --model DIR`."
+        )
+    given = {
+        "--task regression": roles.task == "regression" or None,
+        "--labelled-only": roles.labelled_only or None,
+        "--by": roles.by,
+        "--time": roles.time,
+        "--cap": wishes.cap,
+        "--classes": wishes.classes,
+        "--costs": wishes.costs,
+        "--max-features": wishes.max_features,
+    }
+    for option, value in given.items():
+        if value is not None:
+            raise InputError(f"{option} does not go with --pu.")

@@ -1,0 +1,96 @@
+"""The risk of a classifier, estimated from positives and a sample of all rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit
+
+from certlearn.bounds.pu import checked_design, checked_prior
+from certlearn.bounds.pu_region import Design
+from certlearn.errors import InputError
+from certlearn.models.arrays import Floats
+
+Loss = Literal["ramp", "sigmoid", "logistic", "double-hinge"]
+
+# Each margin loss, with its slope. The plain hinge is absent: its PU risk is not convex.
+LOSSES: dict[str, Callable[[Floats], tuple[Floats, Floats]]] = {
+    "ramp": lambda z: (np.clip((1 - z) / 2, 0, 1), np.where(np.abs(z) < 1, -0.5, 0)),
+    "sigmoid": lambda z: (expit(-z), -expit(z) * expit(-z)),
+    "logistic": lambda z: (np.logaddexp(0, -z), -expit(-z)),
+    "double-hinge": lambda z: (
+        np.maximum(-z, np.maximum(0, (1 - z) / 2)),
+        -0.5 * (z < 1) - 0.5 * (z < -1),
+    ),
+    "zero-one": lambda z: ((1 - np.sign(z)) / 2, np.zeros_like(z)),
+}
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Each row's weight in the mean over the positives, and in that over the marginal sample."""
+
+    positive: Floats
+    marginal: Floats
+
+    @classmethod
+    def of(cls, labelled: NDArray[np.bool_], design: Design) -> Self:
+        # In one table, the labelled rows belong to the marginal sample too.
+        marginal = ~labelled | (design == "single")
+        return cls(labelled / max(labelled.sum(), 1), marginal / max(marginal.sum(), 1))
+
+    def risk(
+        self, scores: Floats, prior: float, loss: str, non_negative: bool, softness: float = 1e-15
+    ) -> tuple[float, Floats]:
+        """The risk, and its slope in each score. `softness` rounds the corner at zero off."""
+        (up, up_slope), (down, down_slope) = LOSSES[loss](scores), LOSSES[loss](-scores)
+        positive = prior * self.positive
+        negative = self.marginal - positive
+        rest, slope = negative @ down, 1.0
+        if non_negative:
+            rest, slope = softness * np.logaddexp(0, rest / softness), expit(rest / softness)
+        return float(positive @ up + rest), positive * up_slope - slope * negative * down_slope
+
+
+def pu_risk(
+    y: ArrayLike,
+    scores: ArrayLike,
+    *,
+    prior: float,
+    design: Design = "single",
+    loss: str = "zero-one",
+    non_negative: bool = True,
+) -> float:
+    """An estimate of the expected `loss` of scores that are above 0 for a positive prediction.
+
+    `y` is 1 for a known positive and 0 for an unlabelled row. The unbiased risk (du Plessis, Niu
+    and Sugiyama 2014) can be negative; the `non_negative` one (Kiryo et al. 2017) cannot.
+    """
+    labelled, values = np.ravel(y) == 1, np.ravel(scores).astype(float)
+    if loss not in LOSSES:
+        raise InputError(f"loss must be one of {', '.join(LOSSES)}, not {loss!r}.")
+    if labelled.shape != values.shape or np.isnan(values).any():
+        raise InputError("Give one score, not NaN, for each entry of y.")
+    if labelled.all() or not labelled.any():
+        raise InputError("PU risk needs both positives (y = 1) and unlabelled rows.")
+    low, high = checked_prior(prior) or (0, 1)
+    if low != high:
+        raise InputError(f"PU risk needs one value for the prior, not {prior!r}.")
+    return Samples.of(labelled, checked_design(design)).risk(values, low, loss, non_negative)[0]
+
+
+@dataclass(frozen=True)
+class PUScorer:
+    """Minus the PU risk of `predict`, as the `scoring` of any search or cross-validation."""
+
+    prior: float
+    design: Design = "single"
+    non_negative: bool = True
+
+    def __call__(self, estimator: Any, X: Any, y: ArrayLike) -> float:
+        signs = np.where(np.ravel(estimator.predict(X)) == 1, 1, -1)
+        return -pu_risk(
+            y, signs, prior=self.prior, design=self.design, non_negative=self.non_negative
+        )

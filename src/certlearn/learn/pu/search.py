@@ -1,0 +1,121 @@
+"""Choose a blend of PU learners by cross-validation on the training rows."""
+
+from dataclasses import dataclass, replace
+from typing import get_args
+
+import numpy as np
+
+from certlearn.bounds.pu import Prior
+from certlearn.bounds.pu_region import Design
+from certlearn.errors import InputError
+from certlearn.learn.blending import blend_weights
+from certlearn.learn.boosted import Boosted
+from certlearn.learn.candidates import FAMILIES
+from certlearn.learn.choice import Choice
+from certlearn.learn.folds import Fold, make_folds, validated
+from certlearn.learn.forest import Forest
+from certlearn.learn.kernel_ridge import KernelRidge
+from certlearn.learn.linear import Penalised
+from certlearn.learn.problem import Learner
+from certlearn.learn.pu.deciding import Scored
+from certlearn.learn.pu.minimisers import Minimiser
+from certlearn.learn.pu.risks import Loss
+from certlearn.learn.search import Trial, cross_validate, in_parallel
+from certlearn.learn.training import Training
+from certlearn.models.summary import Tried
+from certlearn.tables.columns import Rows
+
+# These tell the labelled rows from the others.
+_CONTRASTS: tuple[Learner, ...] = (
+    Boosted(leaves=32, rate=0.1, column_share=0.6, random_cuts=True),
+    Forest(),
+    Forest(name="extremely randomised trees, leaves of 6 rows", least_leaf=6),
+    Boosted(leaves=6, rate=0.12, column_share=0.4),
+    KernelRidge("scaled", "laplace", 2, "weights"),
+    KernelRidge("ranked", "laplace", 2, "weights"),
+    KernelRidge("scaled", "gauss", 0.5),
+    Penalised("ranked"),
+)
+# On more rows, kernel models cost far more than they add, so they must be asked for.
+_MOST_ROWS_FOR_KERNELS = 10_000
+_ENOUGH_POSITIVES = 1500
+
+
+@dataclass(frozen=True)
+class Search:
+    """A `loss` confines the search to the models that minimise that PU risk."""
+
+    model: str = "auto"
+    loss: Loss | None = None
+    non_negative: bool = True
+
+    def __post_init__(self) -> None:
+        families = ("auto", *FAMILIES[: 2 if self.loss else None])
+        if self.loss not in (None, *get_args(Loss)):
+            raise InputError(f"loss must be one of {', '.join(get_args(Loss))}, not {self.loss!r}.")
+        if self.model not in families:
+            raise InputError(
+                f"For this PU fit, the model must be one of {', '.join(families)}, not "
+                f"{self.model!r}."
+            )
+
+    def allows(self, family: str, n_rows: int) -> bool:
+        is_cheap = family != "kernel" or n_rows <= _MOST_ROWS_FOR_KERNELS
+        return self.model == family or (self.model == "auto" and is_cheap)
+
+    def minimisers(self, prior: float, design: Design, n_rows: int) -> list[Minimiser]:
+        if self.loss is None:
+            found = [Minimiser("linear", s, True, prior, design, "ranked") for s in get_args(Loss)]
+            found += [
+                Minimiser("linear", "logistic", False, prior, design),
+                Minimiser("kernel", "logistic", True, prior, design),
+                Minimiser("kernel", "sigmoid", True, prior, design, "ranked"),
+            ]
+        else:
+            linear = Minimiser("linear", self.loss, self.non_negative, prior, design)
+            found = [linear, replace(linear, form="kernel")]
+        return [learner for learner in found if self.allows(learner.form, n_rows)]
+
+
+def pu_folds(units: Rows, labelled: Rows) -> list[Fold]:
+    return make_folds(units, labelled, int(_ENOUGH_POSITIVES / max(labelled.mean(), 1e-9)))
+
+
+def choose(
+    training: Training, search: Search, given: Prior | None, design: Design, seed: int
+) -> tuple[Choice, Scored, tuple[Tried, ...]]:
+    """The blend with the least squared loss against the labels, which is a PU risk."""
+    labelled, n_rows = training.truth.astype(np.intp), len(training.raw)
+    folds = pu_folds(training.units, labelled)
+    rows, problems = validated(folds), training.problems({"raw", "scaled", "ranked"})
+
+    def scored(weights: dict[Trial, float]) -> Scored:
+        outputs = sum(weight * trial.outputs[:, 0] for trial, weight in weights.items())
+        return Scored(np.asarray(outputs), labelled[rows] == 1, design)
+
+    contrasts = [learner for learner in _CONTRASTS if search.allows(learner.family, n_rows)]
+    trials = in_parallel(cross_validate, [(c, 0, problems, folds, seed) for c in contrasts])
+    first = scored(blend_weights(trials, training.targets[rows], True))
+    prior = first.prior(given)
+
+    # A risk minimiser gives the probability of being positive, not that of being labelled.
+    ceiling = first.ceiling(prior)
+    scaled = {view: replace(p, targets=p.targets / ceiling) for view, p in problems.items()}
+    jobs = [(m, 0, scaled, folds, seed) for m in search.minimisers(prior, design, n_rows)]
+    scales = {} if search.loss else dict.fromkeys(trials, 1.0)
+    scales |= dict.fromkeys(in_parallel(cross_validate, jobs), ceiling)
+    alike = {replace(t, outputs=s * t.outputs, loss=s * s * t.loss): t for t, s in scales.items()}
+    found = blend_weights(list(alike), training.targets[rows], True)
+    shares = {alike[trial]: share for trial, share in found.items()}
+    weights = {trial: share * scales[trial] for trial, share in shares.items()}
+
+    def tried(trial: Trial) -> Tried:
+        alone, learner = scored({trial: 1.0}), trial.learner
+        risk = alone.risk(alone.threshold(prior), prior)
+        return Tried(
+            learner.family, learner.name, trial.setting, n_rows, risk, shares.get(trial, 0)
+        )
+
+    ranked = sorted(map(tried, scales), key=lambda t: (-t.weight, t.loss))
+    choice = Choice(training, problems, folds, list(scales), weights, seed, None)
+    return choice, scored(weights), tuple(ranked)
