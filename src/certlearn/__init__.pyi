@@ -9,6 +9,9 @@ from .learn.bayes.regression import BayesianLinearRegression as BayesianLinearRe
 from .learn.estimators import CertifiedClassifier as CertifiedClassifier
 from .learn.estimators import CertifiedRegressor as CertifiedRegressor
 from .learn.paths.search import PathSearchCV as PathSearchCV
+from .learn.pu.estimator import PUClassifier as PUClassifier
+from .learn.pu.risks import PUScorer as PUScorer
+from .learn.pu.risks import pu_risk as pu_risk
 from .learn.selection.filters import MRMRSelector as MRMRSelector
 from .learn.selection.filters import TopKSelector as TopKSelector
 from .learn.selection.information import mutual_information as mutual_information
@@ -31,6 +34,8 @@ from .workflows.job import Options as Options
 from .workflows.outputs import save_report as save_report
 from .workflows.plan import plan as plan
 from .workflows.predict import predict as predict
+from .workflows.pu import certify_pu as certify_pu
+from .workflows.pu import certify_pu_table as certify_pu_table
 from .workflows.sample import Sheet as Sheet
 from .workflows.sample import sample as sample
 from .workflows.select import select as select

@@ -1,9 +1,12 @@
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from certlearn.cli import options
 from certlearn.cli.output import conclude
+
+if TYPE_CHECKING:
+    from certlearn.certificate import Certificate
 
 
 @click.command("certify")
@@ -16,6 +19,7 @@ from certlearn.cli.output import conclude
     help="For a sheet from `sample`: claim the error on its pool (the default) or on future data.",
 )
 @options.labelled_only
+@options.pu
 @options.claims
 @options.outputs
 def command(tables: tuple[str, ...], model: str | None, as_json: bool, **settings: Any) -> None:
@@ -25,6 +29,10 @@ def command(tables: tuple[str, ...], model: str | None, as_json: bool, **setting
     all claims hold at once. The rows must not have been used to train or tune any of them.
     """
     given = {k: v for k, v in settings.items() if v not in (None, ()) and v is not False}
+    if given.pop("pu", False) or "unlabelled" in given:
+        conclude(_certify_pu(tables, model, given), as_json=as_json)
+    if others := sorted(given.keys() & {"prior", "design"}):
+        raise click.UsageError(f"--{others[0]} goes with --pu.")
     if model is not None:
         from inspect import signature
 
@@ -40,3 +48,16 @@ def command(tables: tuple[str, ...], model: str | None, as_json: bool, **setting
     if "labelled_only" in given:
         raise click.UsageError("--labelled-only goes with --model.")
     conclude(certify_table(tables, **given), as_json=as_json)
+
+
+def _certify_pu(tables: tuple[str, ...], model: str | None, given: dict[str, Any]) -> "Certificate":
+    from certlearn.workflows.pu import PUOptions, certify_pu_table
+
+    if given.get("unmatched") == "refuse":
+        del given["unmatched"]
+    known = {"label", "prediction", "unlabelled", *PUOptions.__annotations__}
+    if others := sorted(given.keys() - known):
+        raise click.UsageError(f"--{others[0].replace('_', '-')} does not go with --pu.")
+    if len(tables) > 1:
+        raise click.UsageError("--pu takes one table. Name a second one with --unlabelled.")
+    return certify_pu_table(tables[0], model=model, **given)

@@ -9,7 +9,7 @@ from certlearn.cli.output import conclude, progress_line
 
 @click.command("fit")
 @click.argument("table")
-@click.option("--target", metavar="COL", required=True, help="The column to predict.")
+@click.option("--target", metavar="COL", help="The column to predict.  [required]")
 @click.option(
     "--out", metavar="DIR", required=True, help="The folder for the model, certificate and report."
 )
@@ -31,6 +31,7 @@ from certlearn.cli.output import conclude, progress_line
     help="Use this column even if it looks like an id or a leak. Repeats.",
 )
 @options.labelled_only
+@options.pu
 @options.case
 @options.metric
 @options.positive
@@ -68,6 +69,8 @@ def command(table: str, out: str, as_json: bool, **settings: Any) -> None:
 
     Keep the first result: trying seeds or options until the bound looks good voids it.
     """
+    if settings["target"] is None and settings["unlabelled"] is None:
+        raise click.UsageError("Missing option '--target'.")
     with progress_line() as progress:
         from certlearn.report.rules import rules_text
         from certlearn.report.terminal import run_text

@@ -104,6 +104,24 @@ def _results(name: str, what: str) -> Callable[[Any], Any]:
     return click.option(f"--{name}", metavar="COL", multiple=True, help=f"{what} {advice}")
 
 
+pu = together(
+    click.option(
+        "--pu", is_flag=True, help="Only positives have a label: any other row is unlabelled."
+    ),
+    click.option(
+        "--unlabelled", metavar="FILE", help="Unlabelled rows; TABLE then holds the positives."
+    ),
+    click.option(
+        "--prior",
+        metavar="SHARE",
+        help="With --pu: the share of positives among all rows, or a range such as 0.2..0.4.",
+    ),
+    click.option(
+        "--design",
+        type=click.Choice(["single", "separate"], case_sensitive=False),
+        help="With --pu: one table labelled at random (the default for one file), or two samples.",
+    ),
+)
 # The columns of results, and what is claimed of them.
 columns = together(
     label,

@@ -34,6 +34,10 @@ _CLASSES = {
 @click.option("--features", type=int, metavar="N", help="The number of columns to learn from.")
 @click.option("--excess", is_flag=True, help="Learn to within a margin of the class's best.")
 @click.option("--baseline", metavar="NAME", help="The pilot's candidate to compare with.")
+@options.pu
+@click.option("--positives", type=int, metavar="N", help="With --pu: the known positives at hand.")
+@click.option("--unlabelled-rows", type=int, metavar="N", help="With --pu: those at hand.")
+@click.option("--recall", metavar="P", help="With --pu: the expected recall.")
 @options.together(options.confidence, options.tried, options.columns, options.positive)
 @options.together(options.classes, options.group, options.item, options.by, options.case)
 @options.together(options.as_json, options.report)

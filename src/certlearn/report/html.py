@@ -21,6 +21,7 @@ def report_html(certificate: Certificate, template: str = "report.html", **conte
     from certlearn.report.leaderboard import range_figures
     from certlearn.report.looks import narrowing_figures
     from certlearn.report.plots import claim_figure
+    from certlearn.report.priors import prior_figure
 
     evidence = certificate.tallies[certificate.claims[0].tally]
     alone = len({claim.candidate for claim in certificate.claims}) == 1
@@ -31,6 +32,7 @@ def report_html(certificate: Certificate, template: str = "report.html", **conte
         kind=evidence.tally.__struct_config__.tag,
         claim_figure=claim_figure,
         narrowing_figures=narrowing_figures,
+        prior_figure=prior_figure,
         ranges=range_figures(certificate),
         matrix=Matrix.of(confusion) if confusion else None,
         **context,

@@ -36,7 +36,8 @@ def sentences(plan: Plan) -> Iterator[str]:
     bound = "at most" if plan.side == "upper" else "at least"
     if plan.curve and plan.chance is None:
         yield f"{size} certify {wanted}, {sure}, {often}, if {truth}."
-        yield "Fix that number beforehand and look once; to stop early, use --sequential."
+        early = "; to stop early, use --sequential" * (plan.helps_most is None)
+        yield f"Fix that number beforehand and look once{early}."
         return
     if plan.chance is not None:
         yield f"{size} certify {wanted}, {sure}, {_percent(plan.chance)} of the time, if {truth}."

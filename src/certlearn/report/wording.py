@@ -140,6 +140,8 @@ def verdict_reason(certificate: Certificate, finding: Finding) -> str:
     if finding.fresh_labels is None:
         return "The estimate is too near the limit to say how many labels would settle it."
     what = f"fresh labelled {claim.unit}" if claim.unit in ("groups", "items") else "fresh labels"
+    if certificate.request.terms.design is not None:
+        what = f"fresh {claim.unit}, with the same share of known positives,"
     outcome = "certify" if finding.is_met_by(claim.estimate) else "refute"
     advice = ""
     if certificate.request.sequential:

@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
+from certlearn.bounds.pu import GivenPrior
+from certlearn.bounds.pu_region import Design
+from certlearn.errors import InputError
 from certlearn.evidence import Case
 from certlearn.learn.automatic import Progress
 from certlearn.learn.fitting import fit_run
@@ -18,7 +21,7 @@ from certlearn.workflows.sheets import refuse_sheets
 
 def fit(
     table: Any,
-    target: str,
+    target: str | None = None,
     out: PathLike | None = None,
     *,
     test: Any = None,
@@ -31,6 +34,10 @@ def fit(
     keep: str | Iterable[str] = (),
     case: Case | None = None,
     labelled_only: bool = False,
+    pu: bool = False,
+    unlabelled: Any = None,
+    prior: GivenPrior = None,
+    design: Design | None = None,
     metric: str | Iterable[str] | None = None,
     require: str | Iterable[str] | None = None,
     confidence: float = 0.95,
@@ -58,6 +65,10 @@ def fit(
     drop, keep: columns to leave out, and columns to use even if they look like an id or a leak.
     case: whether to "ignore" or "keep" letter case, where the labels hold both `a` and `A`.
     labelled_only: leave out the rows without a label, and say so, instead of refusing them.
+    pu: only positives have a label; a row with any other value, or none, is unlabelled.
+    unlabelled: a second table, of unlabelled rows. `table` then holds positives alone, unless
+        `target` says which they are.
+    prior, design: with `pu`, as for `certify_pu`.
     metric, require, confidence, two_sided, positive, classes, costs: what to claim, as for
         `certify`. The model and its threshold are chosen for that.
     tried: how many runs of `fit` this table has had, this one included.
@@ -71,7 +82,12 @@ def fit(
     """
     if out is not None:
         check_folder(out)
-    roles = Roles(target, task, group, time, drop, keep, case, labelled_only, item, by)
+    pu = pu or unlabelled is not None
+    if not pu and (prior, design) != (None, None):
+        raise InputError("--prior and --design go with --pu (pu=True).")
+    if target is None and unlabelled is None:
+        raise InputError("Name the column to predict with --target (target=...).")
+    roles = Roles(target or "", task, group, time, drop, keep, case, labelled_only, item, by)
     wishes = Wishes(
         metric,
         require,
@@ -89,7 +105,14 @@ def fit(
     )
     progress = progress or (lambda _: None)
     refuse_sheets(column_names(table if test is None else test))
-    run = fit_run(table, roles, wishes, test, progress)
+    if pu:
+        # SciPy's optimisers are slow to import.
+        from certlearn.learn.pu.fitting import pu_run
+
+        sources = [table] if unlabelled is None else [table, unlabelled]
+        run = pu_run(sources, roles, wishes, prior, design, test=test, progress=progress)
+    else:
+        run = fit_run(table, roles, wishes, test, progress)
     if out is not None:
         progress("Writing the model and the report")
         save(run, out)

@@ -20,6 +20,8 @@ from certlearn.evidence import Measure, metric_named
 from certlearn.workflows.expectations import Expectation
 from certlearn.workflows.job import Names, request_of, run_job, values_in
 from certlearn.workflows.outputs import PathLike, check_outputs
+from certlearn.workflows.pu import PUOptions, certify_pu_table
+from certlearn.workflows.pu_plans import expected_certificate, what_helps
 
 if TYPE_CHECKING:
     from certlearn.hypotheses import HypothesisClass
@@ -50,12 +52,21 @@ def plan(
     slices: how many slices of equal size must all meet the requirement, or a list of their shares.
     learn: a hypothesis class, to ask how many rows learn it to `within` a margin, on `features`
         columns. `expect` is then the training error; `excess` compares with the class's best.
+    pu: plan for positives and unlabelled rows, and say which help most. Give a pilot with the
+        options of `certify_pu_table`, or `prior`, `recall`, `positives`, `unlabelled_rows` and the
+        error that you `expect`.
     """
     check_outputs(pilot, None, report)
     power = at_least("--power", number_of(power, "--power"), 0.5, 0.9999)
     size = None if labels is None else whole("--labels", labels, 1, _MOST_LABELS)
     rules, hopes = list(map(str, several(require))), list(several(expect))  # type: ignore[arg-type]
-    if learn is not None:
+    if options.pop("pu", False) or options.get("unlabelled") is not None:
+        if learn is not None or size is not None:
+            raise InputError(
+                "--pu takes --positives and --unlabelled-rows, not --labels or --learn."
+            )
+        found = _for_pu(pilot, rules, hopes, power, options)
+    elif learn is not None:
         if rules or size or pilot is not None:
             raise InputError("--learn takes --within, not --require, --labels or a pilot.")
         found = _to_learn(learn, hopes, **_only(options, "within", "features", "excess"))
@@ -155,6 +166,32 @@ def _from_pilot(
     )
     unit_name = "labels" if unit == "rows" else f"labelled {unit}"
     return replace(planned, unit=unit_name, notes=(*planned.notes, note))
+
+
+def _for_pu(
+    pilot: Any, rules: list[str], hopes: list[Any], power: float, options: dict[str, Any]
+) -> Plan:
+    if pilot is None:
+        known = "prior", "design", "recall", "positives", "unlabelled_rows"
+        certificate = expected_certificate(
+            rules, hopes, **_only(options, *known, "metric", "two_sided", "tried")
+        )
+    elif hopes:
+        raise InputError("With a pilot table, give no --expect.")
+    else:
+        _only(options, "label", "prediction", "unlabelled", *PUOptions.__annotations__)
+        certificate = certify_pu_table(pilot, require=rules, **options)
+    if len(certificate.tallies) > 1:
+        raise InputError("With --pu, plan for one column of predictions; count others in --tried.")
+    request, evidence = certificate.request, certificate.tallies[0]
+    found, tests, delta, _ = budget(certificate.tallies, request)
+    subjects = [found.claimed[at] for _, at in tests] or found.claimed[:1]
+    size = None if tests else evidence.tally.size
+    planned = _planned(
+        request, [s.measure for s in subjects], delta, request.tried or 1, power, size
+    )
+    most, notes = what_helps(evidence, subjects[0].metric, planned.side, delta)
+    return replace(planned, unit="rows", helps_most=most, notes=(*notes, *planned.notes))
 
 
 def _planned(

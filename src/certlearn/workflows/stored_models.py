@@ -52,10 +52,7 @@ def certify_model(
     """
     check_outputs(table, out, report)
     refuse_sheets(column_names(table))
-    if not isinstance(model, Run):
-        check_outside(out, model)
-        check_outside(report, model)
-        model = load(model)
+    model = opened(model, out, report)
     stored, origin = model.stored, model.stored.provenance
     metric = metric or default_metrics(isinstance(stored.model.output, Classes))
     request = Request.of(
@@ -92,6 +89,15 @@ def certify_model(
     )
     write_outputs(certificate, out, report)
     return certificate
+
+
+def opened(model: Run | PathLike, *outputs: PathLike | None) -> Run:
+    """The run, once it is clear that no output would replace one of its files."""
+    if isinstance(model, Run):
+        return model
+    for output in outputs:
+        check_outside(output, model)
+    return load(model)
 
 
 def recount(

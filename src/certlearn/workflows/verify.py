@@ -20,8 +20,10 @@ from certlearn.errors import InputError
 from certlearn.evidence import Evidence
 from certlearn.report.text import printable
 from certlearn.tables import fingerprint
+from certlearn.tables.fingerprints import joint_fingerprint
 from certlearn.workflows.outputs import PathLike
 from certlearn.workflows.predictions import tally_predictions
+from certlearn.workflows.pu import tally_pu
 
 # Each check yields sentences, with the list of a Verification in which each belongs.
 Kind = Literal["problems", "checked", "unchecked"]
@@ -88,7 +90,10 @@ def _checks(certificate: Certificate, table: Any, model: Any) -> Checks:
     elif data is None:
         yield "problems", "The certificate records no table to compare this one with."
     else:
-        yield from _hash_checks(data, table)
+        is_pu = certificate.request.terms.design is not None
+        yield from _hash_checks(
+            data, joint_fingerprint(_pair(table)) if is_pu else fingerprint(table)
+        )
         if certificate.model is None:
             count = partial(_counted, table, data, certificate.request)
             yield from _recount_checks(certificate, data, count, "Counting the table")
@@ -97,8 +102,13 @@ def _checks(certificate: Certificate, table: Any, model: Any) -> Checks:
     yield "unchecked", "The assumptions and notes, which no file can prove."
 
 
-def _hash_checks(data: DataRecord, table: Any) -> Checks:
-    hashed, sha256 = fingerprint(table)
+def _pair(table: Any) -> list[Any]:
+    """The positives' table and, if they are in another, that of the unlabelled rows."""
+    return list(table) if isinstance(table, list | tuple) and len(table) <= 2 else [table]
+
+
+def _hash_checks(data: DataRecord, digest: tuple[str, str]) -> Checks:
+    hashed, sha256 = digest
     if hashed != data.hashed:
         origin = "a file" if data.hashed == "file" else "a table in memory"
         yield "unchecked", f"The hash, which is of {origin}. Give the table in that form."
@@ -122,7 +132,10 @@ def _recount_checks(certificate: Certificate, data: DataRecord, count: Count, do
 
 
 def _counted(table: Any, data: DataRecord, request: Request) -> tuple[list[Evidence], int]:
-    fresh = tally_predictions(table, data.settings, request)
+    if request.terms.design is None:
+        fresh = tally_predictions(table, data.settings, request)
+    else:
+        fresh, _ = tally_pu(_pair(table), data.settings, request)
     return fresh.tallies, fresh.rows
 
 
@@ -136,6 +149,7 @@ def _model_checks(certificate: Certificate, record: ModelRecord, model: Any, tab
     from certlearn.models.run import Run
     from certlearn.models.storage import StoredModel, model_sha256
     from certlearn.workflows.folders import read_model_files
+    from certlearn.workflows.pu_models import recount_pu
     from certlearn.workflows.stored_models import recount
 
     try:
@@ -154,6 +168,8 @@ def _model_checks(certificate: Certificate, record: ModelRecord, model: Any, tab
     yield "checked", "The model has the stored hash."
     if table is not None and data is not None:
         count = partial(recount, certificate, stored, table, data.settings)
+        if certificate.request.terms.design is not None:
+            count = partial(recount_pu, certificate, stored, _pair(table), data.settings)
         yield from _recount_checks(certificate, data, count, "Predicting the certifying rows")
 
 
