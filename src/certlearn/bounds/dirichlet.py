@@ -24,7 +24,7 @@ Complexes = NDArray[np.complex128]
 _TINY = 1e-250  # Values closer than this are equal.
 _LOG_Q_RANGE = (-640.0, 40.0)
 _BLOCK = 2048  # Values × problems solved together: their arrays fit the processor's cache.
-_LINE_NODES = np.arange(1.0, 33.0)[:, None]
+_LINE_NODES = (32, 64, 192)  # The fewest that reach the end of the integrand are used.
 _PATH_NODES = np.arange(1, 39)[:, None] / 4
 _PATH_WEIGHTS = _PATH_NODES * np.exp(-(_PATH_NODES**2) / 2) / (4 * math.pi)
 
@@ -125,11 +125,16 @@ def _exact_integral(saddle: _Saddle, counts: Floats) -> tuple[Floats, Floats]:
     terms = saddle.variance / np.where(counts > 0, saddle.tilts**2, 0).max(axis=0)
     strip = np.minimum(np.minimum(deviation, np.sqrt(terms) / 2), 5)  # Free of poles.
     step = 2 * math.pi * strip / (30 + 0.8 * strip**2)  # For an error of exp(−30).
-    line = terms / 2 * np.log1p((step * _LINE_NODES[-1]) ** 2 / terms) > 30
     area, moment = np.empty((2, step.size))
-    if line.any():
+    curved = np.ones(step.size, bool)
+    for nodes in _LINE_NODES:
+        last = nodes * step / deviation * saddle.tilts
+        line = curved & ((counts * np.log1p(last**2)).sum(axis=0) / 2 > 30)
+        if not line.any():
+            continue
+        curved &= ~line
         spacing = (step / deviation)[line]
-        heights = spacing * _LINE_NODES
+        heights = spacing * np.arange(1, nodes + 1)[:, None]
         y = heights * saddle.tilts[:, None, line]
         size = np.exp(-(counts[:, None, line] * np.log1p(y * y)).sum(axis=0) / 2)
         phase = (counts[:, None, line] * np.arctan(y)).sum(axis=0)
@@ -137,10 +142,10 @@ def _exact_integral(saddle: _Saddle, counts: Floats) -> tuple[Floats, Floats]:
         over_pole = (real + heights * imag) / (1 + heights**2)
         area[line] = spacing / math.pi * (0.5 + over_pole.sum(axis=0))
         moment[line] = spacing / math.pi * (0.5 + real.sum(axis=0))
-    if not line.all():
-        z = _steepest_path(saddle.tilts[:, ~line], counts[:, ~line])
-        area[~line] = (_PATH_WEIGHTS * z.imag).sum(axis=0)  # After integrating by parts.
-        moment[~line] = (_PATH_WEIGHTS * z.imag * (1 + z.real)).sum(axis=0)
+    if curved.any():
+        z = _steepest_path(saddle.tilts[:, curved], counts[:, curved])
+        area[curved] = (_PATH_WEIGHTS * z.imag).sum(axis=0)  # After integrating by parts.
+        moment[curved] = (_PATH_WEIGHTS * z.imag * (1 + z.real)).sum(axis=0)
     return area, moment / area
 
 
