@@ -22,6 +22,7 @@ Matrix = tuple[tuple[float, ...], ...]
 _MOST_VALUES, _MOST_WORK = 300_000, 10**8
 # For 0/1 values the moments give the exact limit, which is skipped where it is slow and gains 5%.
 _MANY_CANDIDATES, _MANY_DRAWS = 100, 50_000
+_BLOCK = 4096  # Draws that are multiplied out together, within the processor's cache.
 METHODS["gaffke-moments"] = "a bound on Gaffke's limit, from the differences' first two moments"
 
 
@@ -81,14 +82,12 @@ class Pairs(Tally, frozen=True, tag="pairs"):
             rows = [(row - span[0]) / (span[1] - span[0]) for row in rows]
         binary = all(((row == 0) | (row == 1)).all() for row in rows)
         # Single precision is twice as fast, and counts exactly up to 2²⁴.
-        stack: Floats = np.array(rows, np.float32 if binary and n < 2**24 else np.float64)
-        weights = counts.astype(stack.dtype)
-        gram = ((stack if n == len(counts) else stack * weights) @ stack.T).astype(float)
-        totals, own = (stack @ weights).tolist(), np.diag(gram)
+        totals, gram = _moments(rows, counts.astype(np.float32 if binary and n < 2**24 else float))
+        own, n_values = np.diag(gram), len(rows) * len(counts)
         squares = np.maximum(own[:size, None] + own[-size:] - 2 * gram[:size, -size:], 0)
         draws = None
-        if not binary and stack.size <= _MOST_VALUES and stack.size * size <= _MOST_WORK:
-            distinct, position = np.unique(stack, axis=1, return_inverse=True)
+        if not binary and n_values <= _MOST_VALUES and n_values * size <= _MOST_WORK:
+            distinct, position = np.unique(np.array(rows), axis=1, return_inverse=True)
             merged = np.bincount(position.ravel(), counts).astype(np.int64).tolist()
             below = None if complete else _matrix(distinct[size:])
             draws = Draws(tuple(merged), _matrix(distinct[:size]), below)
@@ -229,6 +228,17 @@ class Unpaired(Measure):
 
     def bound(self, side: Side, delta: float) -> float:
         return self.first.bound(side, delta) - self.second.bound(OTHER_SIDE[side], delta)
+
+
+def _moments(rows: Sequence[Floats], weights: Floats) -> tuple[list[float], Floats]:
+    """Each row's weighted sum, and each pair's of products, without a copy of the whole."""
+    totals, gram = np.zeros(len(rows)), np.zeros((len(rows), len(rows)))
+    for start in range(0, len(weights), _BLOCK):
+        part = weights[start : start + _BLOCK]
+        block = np.array([row[start : start + _BLOCK] for row in rows], weights.dtype)
+        totals += block @ part
+        gram += (block if (part == 1).all() else block * part) @ block.T
+    return totals.tolist(), gram
 
 
 def _matrix(values: Floats) -> Matrix:
