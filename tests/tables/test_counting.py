@@ -94,3 +94,10 @@ def test_a_row_of_missing_scores_is_not_taken_for_an_empty_row(save):
         count_rows(save("a,b\n1,0\n,\n1,1\n"), [], numbers=["a"])
     assert count_rows(save("a,b\n1,0\nNA,NA\n1,1\n,\n"), [], numbers=["a"]).counts.sum() == 3
     assert count_rows(save("id,a\nq,0\n,\nr,1\n"), [], numbers=["a"]).counts.sum() == 2
+
+
+@pytest.mark.parametrize("row", ["Total,2", "y,p", ",", " , ", ",Total"])
+def test_duckdb_gives_up_on_an_irregular_row_among_counted_ones(save, row):
+    with patch.object(scans, "LEAST_BYTES", 0):
+        assert scans.scan_groups(save("y,p\nham,ham\nham,ham\n"), ["y", "p"], [])
+        assert scans.scan_groups(save(f"y,p\nham,ham\n{row}\n"), ["y", "p"], []) is None

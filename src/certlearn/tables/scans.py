@@ -77,7 +77,7 @@ def _scan(
     grouped: bool,
     distinct: str | None = None,
 ) -> Groups | None:
-    selected, doubts = [], [_irregular_row(dialect.layout)]
+    selected, doubts = [], []
     gaps = ", ".join(map(literal, MISSING))
     for name in names:
         cell = f"c{dialect.layout.positions[name]}"
@@ -94,14 +94,20 @@ def _scan(
     if distinct is not None:
         ids = f"hash(trim(c{dialect.layout.positions[distinct]}))"
         selected.append(f"list({ids})" if grouped else ids)
-    stop = " ".join(f"WHEN {doubt} THEN error('irregular')" for doubt in doubts)
+    lead = "coalesce(c0, c1, '')" if dialect.layout.width > 1 else "coalesce(c0, '')"
+    irregular, grouping = _irregular_row(dialect.layout, lead), "GROUP BY ALL" * grouped
+    if grouped and "c0" in selected:
+        # Each distinct first cell is looked at once. count(*) keeps the test after the grouping.
+        irregular = f"CASE WHEN c0 IS NULL THEN {irregular} ELSE false END"
+        doubt = f"count(*) > 0 AND {_irregular_row(dialect.layout, 'c0')}"
+        grouping += f" HAVING {_stop_at([doubt])}"
     try:
         with connect() as connection, file_literal(path) as file:
             *columns, counts = fetch(
                 connection,
                 f"SELECT {', '.join([*selected, 'count(*)' if grouped else '1::BIGINT'])} "
                 f"FROM {_csv_source(file, dialect, is_gzip(path))} "
-                f"WHERE CASE {stop} ELSE true END {'GROUP BY ALL' * grouped}",
+                f"WHERE {_stop_at([irregular, *doubts])} {grouping}",
             )
     except InputError:
         return None
@@ -117,9 +123,13 @@ def _scan(
     return Sheet(names, cells, len(counts), _Lines(path), notes, dialect.decimal), np.array(counts)
 
 
-def _irregular_row(layout: Layout) -> str:
+def _stop_at(doubts: list[str]) -> str:
+    stops = " ".join(f"WHEN {doubt} THEN error('irregular')" for doubt in doubts)
+    return f"CASE {stops} ELSE true END"
+
+
+def _irregular_row(layout: Layout, lead: str) -> str:
     """True for all rows that could be empty, a summary or a repeated header."""
-    lead = "coalesce(c0, c1, '')" if layout.width > 1 else "coalesce(c0, '')"
     name = next(filter(None, layout.header or []), "")
     escaped = "".join(f"\\x{{{ord(character):x}}}" for character in name)
     pattern = f"{_BLANKS}(?:(?i:{SUMMARY}){_BLANKS}:?|{escaped})?{_BLANKS}"
