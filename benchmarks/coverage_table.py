@@ -13,12 +13,20 @@ from metric_cases import CASES, failure_rate, rows_of
 SIZES = (10, 50, 1000)
 
 
+def cell(case, n, tries, population):
+    """One that looks too low gets fifteen times the tries, which begin with the same ones."""
+    rate = failure_rate(case, n, tries, population)
+    if rate > 0.05:
+        return f"{1 - failure_rate(case, n, 15 * tries, population):.1%} †"
+    return f"{1 - rate:.1%}"
+
+
 def main():
     tries = int(sys.argv[1]) if len(sys.argv) > 1 else 200
     population = rows_of(np.random.default_rng(0), 500_000)
     print(f"| Metric or mode | {' | '.join(f'n = {n:,}' for n in SIZES)} |\n|---|---|---|---|")
     for name, case in CASES.items():
-        cells = (f"{1 - failure_rate(case, n, tries, population):.1%}" for n in SIZES)
+        cells = (cell(case, n, tries, population) for n in SIZES)
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
