@@ -247,3 +247,13 @@ def test_logs_with_different_main_scores_are_not_compared(tmp_path):
 
 def test_scores_may_come_from_a_generator():
     assert certify_scores(score for score in (0, 1, 1)).claims[0].n == 3
+
+
+def test_ids_in_a_pandas_index_are_ids_too():
+    frame = pd.concat([WIDE] * 3).set_index("item")
+    certificate = certify_table(frame, score="a")
+    assert verify(certificate, frame).ok
+    for found in (certificate, certify_scores(frame["a"]), certify(frame["a"], frame[["b", "c"]])):
+        assert found.claims[0].n == 200
+    assert certify_scores(dict(frame)).claims[0].n == 200
+    assert certify_scores(frame["a"], item="none").claims[0].n == 600

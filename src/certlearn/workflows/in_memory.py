@@ -7,7 +7,7 @@ import numpy as np
 
 from certlearn.errors import InputError
 from certlearn.tables.frames import memory_columns
-from certlearn.tables.item_ids import id_columns
+from certlearn.tables.item_ids import id_columns, repeated_index_ids
 
 _GROUPINGS = ("group", "item", "by")
 
@@ -27,6 +27,7 @@ def table_of(options: Mapping[str, Any], **results: Any) -> tuple[dict[str, Any]
     also hold the columns that `group`, `item` and `by` name.
     """
     table: dict[str, Any] = {}
+    indexed: dict[str, Any] = {}
     named = dict(options)
     grouping = {options.get(role) for role in _GROUPINGS if isinstance(options.get(role), str)}
     for role, given in results.items():
@@ -39,6 +40,7 @@ def table_of(options: Mapping[str, Any], **results: Any) -> tuple[dict[str, Any]
         if several and isinstance(given, list | tuple) and len(given) < len(given[0]):
             raise InputError("Give several candidates as a dict of name: values, or as a frame.")
         columns = memory_columns(given) if several else {role: given}
+        indexed |= repeated_index_ids(given)
         ids = id_columns(list(columns))
         names = []
         for name, column in columns.items():
@@ -51,4 +53,4 @@ def table_of(options: Mapping[str, Any], **results: Any) -> tuple[dict[str, Any]
         if not isinstance(given := options.get(role), str | None):
             named[role] = f"{role} column" if role in table else role
             table[named[role]] = given
-    return table, named
+    return indexed | table, named

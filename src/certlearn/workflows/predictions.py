@@ -13,6 +13,8 @@ from certlearn.evidence.observed import Floats
 from certlearn.evidence.pairing import is_paired, tally_pairs
 from certlearn.evidence.scoring import tally_curves
 from certlearn.tables import column_names, is_log
+from certlearn.tables.frames import memory_columns
+from certlearn.tables.item_ids import repeated_index_ids
 from certlearn.workflows.blocks import read_results
 from certlearn.workflows.joining import candidates_of
 from certlearn.workflows.ordered import check_sequential, tally_ordered
@@ -43,6 +45,8 @@ def sources_of(table: Any) -> list[Any]:
 
 
 def tally_predictions(table: Any, settings: Settings, request: Request) -> Tallied:
+    if indexed := repeated_index_ids(table):
+        table = indexed | memory_columns(table)
     sources = sources_of(table)
     if request.sequential:
         check_sequential(settings, request, sources)
