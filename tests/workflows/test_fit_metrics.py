@@ -119,7 +119,8 @@ def test_slices_are_claimed_even_where_the_held_out_rows_lack_one():
 
 def test_an_item_id_that_repeats_is_one_draw_without_being_asked():
     table, new = (
-        rare(400, seed) | {"doc_id": seed * 100 + np.arange(400) // 10} for seed in (0, 1)
+        rare(400, seed) | {"item_id": np.arange(400), "doc_id": seed * 100 + np.arange(400) // 10}
+        for seed in (0, 1)
     )
     run, plain = (fit(table, "y", model="linear", item=item) for item in (None, "none"))
     assert run.certificate.claims[0].n + run.certificate.model.split.training_units == 40

@@ -257,3 +257,10 @@ def test_ids_in_a_pandas_index_are_ids_too():
         assert found.claims[0].n == 200
     assert certify_scores(dict(frame)).claims[0].n == 200
     assert certify_scores(frame["a"], item="none").claims[0].n == 600
+
+
+def test_the_winner_of_pass_fail_scores_states_that_they_are():
+    scores = {"a": [1, 0, 1, 1] * 10, "b": [0, 0, 1, 0] * 10}
+    for given, is_stated in ((scores, True), (scores | {"c": [0.5] * 40}, False)):
+        assumptions = certify_scores(given, best=True).assumptions
+        assert any("one end of its range" in line for line in assumptions) == is_stated

@@ -12,7 +12,7 @@ from certlearn.certificate.sequential import with_first_verdict
 from certlearn.certificate.subjects import Subject, Subjects, best_candidate, each_candidate
 from certlearn.certificate.thresholds import chosen_threshold
 from certlearn.errors import InputError
-from certlearn.evidence import OTHER_SIDE, Evidence
+from certlearn.evidence import OTHER_SIDE, Evidence, Values, metric_named
 from certlearn.evidence.streams import Streams
 from certlearn.evidence.tallies import HELD_OUT
 
@@ -28,6 +28,7 @@ _CHOSEN_HERE = (
     "The rows played no part in training or tuning any candidate, and no more than {:,} "
     "candidates were scored on them. Any of those may be chosen by these results."
 )
+_ZERO_ONE = "Every score is at one end of its range, as here: none between them is possible."
 _COMPLETE = "No {} occur but those named; one that the sample lacks is not covered."
 
 
@@ -141,8 +142,17 @@ def _assumptions(tallies: Sequence[Evidence], request: Request) -> tuple[str, ..
     tried = max(len(candidates_in(tallies)), request.tried or 0)
     if tried > 1:
         found = [_CHOSEN_HERE.format(tried) if line == HELD_OUT else line for line in found]
+    if request.mode == "best" and tried > 1 and _are_zero_one_scores(tallies, request):
+        found.append(_ZERO_ONE)
     if not request.terms.classes and any(m.over in ("each", "macro") for m in request.sides()):
         found.append(_COMPLETE.format("classes"))
     if not request.terms.slices and any(evidence.slice is not None for evidence in tallies):
         found.append(_COMPLETE.format("slices"))
     return tuple(dict.fromkeys(found))
+
+
+def _are_zero_one_scores(tallies: Sequence[Evidence], request: Request) -> bool:
+    """The winner's limit then screens by binomial tails, which the sample alone cannot justify."""
+    metric = metric_named(request.metrics[0])
+    measures = [m for e in tallies if isinstance(e.tally, Values) and (m := e.measure(metric))]
+    return bool(measures) and all(m.tails and m.tails.binary for m in measures)

@@ -6,9 +6,9 @@ import numpy as np
 
 from certlearn.errors import InputError
 from certlearn.learn.cells import cell_values
-from certlearn.tables import Table, column_names, find_name
+from certlearn.tables import Table, column_names, find_name, read_table
 from certlearn.tables.columns import Rows
-from certlearn.tables.item_ids import obvious_item
+from certlearn.tables.item_ids import id_columns
 
 # With fewer values, a column called `item` is a category and no id.
 _LEAST_ITEMS = 20
@@ -22,9 +22,18 @@ def item_column(source: Any, item: str | None, group: str | None, target: str) -
         return find_name(item, column_names(source))
     if item is not None or group is not None:
         return None
-    return obvious_item(
+    names = id_columns(
         [name for name in column_names(source) if name.casefold() != target.casefold()]
     )
+    if len(names) > 1:
+        # An id that numbers the rows must not hide one that repeats.
+        table = (
+            source if isinstance(source, Table) else read_table(source, as_text=names, only=names)
+        )
+        names.sort(
+            key=lambda name: not repeats(table, name, np.arange(table.n_rows), was_named=False)
+        )
+    return next(iter(names), None)
 
 
 def repeats(table: Table, name: str, rows: Rows, *, was_named: bool) -> bool:
