@@ -140,7 +140,7 @@ def one_of_each(rows: Rows, groups: Rows, labelled: Mask, terms: Terms, was_name
 
 
 def groups_note(name: str) -> str:
-    return f"Rows that share a value of {name!r} are one draw: one of them, at random, counts."
+    return f"Of a sample's rows that share a value of {name!r}, one counts, chosen at random."
 
 
 def tally_flags(

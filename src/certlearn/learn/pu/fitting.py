@@ -92,15 +92,15 @@ class Split:
 
     def notes(self, prior: PriorFound) -> list[str]:
         limit = (
-            f"At the same confidence, apart from the claims, they are at most "
-            f"{math.ceil(1000 * prior.upper) / 10:g}%"
-        )
+            f" At the same confidence, apart from the claims, they are at most "
+            f"{math.ceil(1000 * prior.upper) / 10:g}%."
+        ) * (prior.upper < 1)
         if prior.estimate is None:
             found = f"{CANNOT_TELL} The model is little better than a guess."
         else:
             found = (
                 f"Positives are about {prior.estimate:.0%} of all rows (an estimate, too high "
-                f"where the classes overlap). {limit}."
+                f"where the classes overlap).{limit}"
             )
         if self.request.terms.prior is None:
             found += " The model's threshold rests on an estimate; no claim does. For claims on "
