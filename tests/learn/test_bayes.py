@@ -2,6 +2,7 @@ import math
 
 import mpmath
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 from scipy import integrate, special, stats
@@ -19,6 +20,7 @@ from certlearn import (
 )
 from certlearn.evidence.posterior import CentreError, PosteriorMisses
 from certlearn.learn.bayes import pac_bayes
+from certlearn.report.html import report_html
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(5, [1, 10, 0.1], (200, 3))
@@ -202,6 +204,36 @@ def test_the_priors_know_nothing_of_the_counted_rows(monkeypatch, tmp_path):
     assert claim.estimate == np.mean(model.predict(X)[counted] != LABELS[counted])
     model.certificate_.save(tmp_path / "certificate.json")
     assert verify(tmp_path / "certificate.json").ok
+
+
+@pytest.mark.parametrize("wrap", [pd.DataFrame, np.asarray])
+def test_a_row_number_in_a_sorted_file_is_left_out(wrap):
+    rows, y = wrap(pd.DataFrame({"n": range(200), "x": X[:, 0]})), np.arange(200) // 100
+    with pytest.warns(UserWarning, match="it numbers the rows"):
+        model = BayesianLogisticRegression().fit(rows, y)
+    assert model.coef_[0, 0] == pytest.approx(0, abs=1e-12)
+    assert model.certificate_.claims[0].upper > 0.5
+    assert "it numbers the rows" in model.certificate_.notes[0]
+    kept = BayesianLogisticRegression(keep="n" if wrap is pd.DataFrame else "x0").fit(rows, y)
+    assert kept.score(rows, y) > 0.95
+
+
+def test_repeats_of_an_item_are_one_draw():
+    rng, items = np.random.default_rng(0), np.arange(400) % 40
+    rows = pd.DataFrame(rng.normal(size=(40, 60))[items] + rng.normal(0, 0.01, (400, 60)))
+    with pytest.warns(UserWarning, match="it is an id"):
+        model = BayesianLogisticRegression(prior_scale=3).fit(
+            rows.add_prefix("x").assign(id=items), rng.integers(2, size=40)[items]
+        )
+    [claim] = model.certificate_.claims
+    assert (claim.n, claim.unit) == (24, "groups")
+    assert claim.upper > 0.5
+
+
+def test_the_report_says_that_the_rows_were_learned_from():
+    page = report_html(BayesianLogisticRegression().fit(X, LABELS).certificate_)
+    assert "flatters it" in page
+    assert "can be lucky" not in page
 
 
 @pytest.mark.filterwarnings("ignore")

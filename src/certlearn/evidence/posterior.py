@@ -15,18 +15,11 @@ from certlearn.bounds.priors import pac_bayes_upper
 from certlearn.bounds.sample_sizes import Outlook
 from certlearn.evidence.measures import Measure
 from certlearn.evidence.metrics import Metric, Side
-from certlearn.evidence.tallies import (
-    FIXED_BEFOREHAND,
-    INDEPENDENT,
-    LABELS_RIGHT,
-    Count,
-    Tally,
-    Unit,
-)
-from certlearn.evidence.training import Nats
+from certlearn.evidence.tallies import Count
+from certlearn.evidence.training import Nats, SeenRows
 
 
-class PosteriorMisses(Tally, frozen=True, tag="posterior_misses"):
+class PosteriorMisses(SeenRows, frozen=True, tag="posterior_misses"):
     """On `n` rows the classifier made `errors`, and the posterior's draws missed at `miss_rate`."""
 
     errors: Count
@@ -53,22 +46,11 @@ class PosteriorMisses(Tally, frozen=True, tag="posterior_misses"):
     def measure(self, metric: Metric) -> Measure | None:
         return CentreError(self) if metric.family == "error" else None
 
-    def assumptions(self, unit: Unit) -> tuple[str, ...]:
+    @property
+    def fixed(self) -> str:
         return (
-            INDEPENDENT[unit],
-            "The model was learned from the rows that certify it. The bound allows for that: it "
-            "holds at once for every posterior that could have been chosen.",
             f"The priors, with their scaling, were fixed from {self.pilot:,} pilot rows, which the "
-            "bound does not count.",
-            "The columns were chosen and prepared without reading these rows.",
-            FIXED_BEFOREHAND,
-            LABELS_RIGHT,
-        )
-
-    def proviso(self, unit: Unit) -> str:
-        return (
-            f"This holds if the {unit} are independent and like the data to come, and the columns "
-            "were chosen and prepared without them. The bound pays for learning from the same rows."
+            "bound does not count."
         )
 
 

@@ -21,7 +21,33 @@ from certlearn.evidence.tallies import (
 Nats = Annotated[float, msgspec.Meta(ge=0, le=1e15)]
 
 
-class TrainingErrors(Tally, frozen=True, omit_defaults=True, tag="training_errors"):
+class SeenRows(Tally, frozen=True):
+    """A tally of the rows that the model was learned from."""
+
+    @property
+    def fixed(self) -> str:
+        """What was settled without these rows, as a sentence."""
+        raise NotImplementedError
+
+    def assumptions(self, unit: Unit) -> tuple[str, ...]:
+        return (
+            INDEPENDENT[unit],
+            "The model was learned from the rows that certify it. The bound allows for that: it "
+            "holds at once for every model that could have been chosen.",
+            self.fixed,
+            "The columns were chosen and prepared without reading these rows.",
+            FIXED_BEFOREHAND,
+            LABELS_RIGHT,
+        )
+
+    def proviso(self, unit: Unit) -> str:
+        return (
+            f"This holds if the {unit} are independent and like the data to come, and the columns "
+            "and options were chosen without them. The bound pays for learning from the same rows."
+        )
+
+
+class TrainingErrors(SeenRows, frozen=True, omit_defaults=True, tag="training_errors"):
     """`errors` on `n` rows. `nats` to `spent` are the fields of `bounds.uniform.Capacity`."""
 
     errors: Count
@@ -52,27 +78,13 @@ class TrainingErrors(Tally, frozen=True, omit_defaults=True, tag="training_error
             return None if self.fewest is None else Excess(self)
         return Occam(self) if self.log_growth is None else TailInversion(self)
 
-    def assumptions(self, unit: Unit) -> tuple[str, ...]:
-        fixed = f"The class of models, {self.hypotheses}, was fixed before the rows were seen."
-        if self.pilot:
-            fixed = (
-                f"The prior over {self.hypotheses}, with its thresholds, categories and classes, "
-                f"was fixed from {self.pilot:,} pilot rows, which the bound does not count."
-            )
+    @property
+    def fixed(self) -> str:
+        if not self.pilot:
+            return f"The class of models, {self.hypotheses}, was fixed before the rows were seen."
         return (
-            INDEPENDENT[unit],
-            "The model was learned from the rows that certify it. The bound allows for that: it "
-            "holds at once for every model that could have been chosen.",
-            fixed,
-            "The columns were chosen and prepared without reading these rows.",
-            FIXED_BEFOREHAND,
-            LABELS_RIGHT,
-        )
-
-    def proviso(self, unit: Unit) -> str:
-        return (
-            f"This holds if the {unit} are independent and like the data to come, and the columns "
-            "and options were chosen without them. The bound pays for learning from the same rows."
+            f"The prior over {self.hypotheses}, with its thresholds, categories and classes, "
+            f"was fixed from {self.pilot:,} pilot rows, which the bound does not count."
         )
 
 

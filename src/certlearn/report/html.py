@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from certlearn.certificate import Certificate
 from certlearn.evidence import METHODS
+from certlearn.evidence.training import SeenRows
 from certlearn.models.summary import Summary
 from certlearn.report import numbers, runs, selection, wording
 from certlearn.report.confusion import Matrix
@@ -30,6 +31,7 @@ def report_html(certificate: Certificate, template: str = "report.html", **conte
         template,
         certificate=certificate,
         kind=evidence.tally.__struct_config__.tag,
+        is_on_seen_rows=isinstance(evidence.tally, SeenRows),
         claim_figure=claim_figure,
         narrowing_figures=narrowing_figures,
         prior_figure=prior_figure,

@@ -1,5 +1,6 @@
 """Logistic regression with a Laplace posterior."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, Self
 
@@ -13,10 +14,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from certlearn.certificate import Request
 from certlearn.errors import InputError
+from certlearn.learn.bayes.draws import Draws, without
 from certlearn.learn.bayes.inference import Estimate, check_options, tails
 from certlearn.learn.bayes.laplace import laplace
 from certlearn.learn.bayes.pac_bayes import certify_linear
+from certlearn.learn.sample import LEAST_UNITS
 from certlearn.models.arrays import Floats
+from certlearn.tables.columns import Rows
 
 # The trapezoid rule converges geometrically for these smooth integrands.
 _NORMAL_NODES, _LOGISTIC_NODES = np.linspace(-8, 8, 33), np.linspace(-24, 24, 97)
@@ -31,8 +35,9 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
 
     With two classes and `certify`, `certificate_` bounds the error of `predict` on new rows, from
     the training rows; otherwise it is None. `confidence` and `require` are as for `certify`, and
-    `random_state` draws the pilot rows. Also fitted: `coef_`, `intercept_`, `prior_scale_`,
-    `log_evidence_`, `posterior_`.
+    `random_state` draws the pilot rows. A certified model gives no slope to a row number or an id,
+    unless `keep` names it. Also fitted: `coef_`, `intercept_`, `prior_scale_`, `log_evidence_`,
+    `posterior_`.
     """
 
     def __init__(
@@ -43,6 +48,7 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
         certify: bool = True,
         confidence: float = 0.95,
         require: str | Iterable[str] | None = None,
+        keep: str | Iterable[str] = (),
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.estimate = estimate
@@ -50,6 +56,7 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
         self.certify = certify
         self.confidence = confidence
         self.require = require
+        self.keep = keep
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -60,19 +67,21 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
         classes, codes = np.unique(y, return_inverse=True)
         if len(classes) < 2:
             raise InputError("y holds only one class, and it takes two to learn anything.")
-        certifies = self.certify and len(classes) == 2
+        certifies = self.certify and len(classes) == 2 and len(X) >= LEAST_UNITS
         if self.require and not certifies:
-            raise InputError("require needs the certificate, which takes certify and two classes.")
+            raise InputError(
+                f"require needs the certificate: certify, two classes and {LEAST_UNITS} rows."
+            )
+        draws = self._draws(X, codes) if certifies else None
         scale = np.inf if self.estimate == "mle" else self.prior_scale
-        found = laplace(X, codes, len(classes), scale)
+        found = laplace(without(X, draws.ids) if draws else X, codes, len(classes), scale)
         self.classes_, self.posterior_ = classes, found.posterior
         self.prior_scale_, self.log_evidence_ = found.prior_scale, found.log_evidence
         self.intercept_, self.coef_ = found.posterior.mean[:, 0], found.posterior.mean[:, 1:]
         self.certificate_ = None
-        if certifies:
-            seed = check_random_state(self.random_state).randint(2**31)
+        if draws:
             logits = self._logits(X)[:, 0]
-            self.certificate_ = certify_linear(X, codes, self.coef_[0], logits, request, seed)
+            self.certificate_ = certify_linear(X, codes, self.coef_[0], logits, request, draws)
         return self
 
     def predict(self, X: Any) -> Any:
@@ -107,6 +116,13 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
         return np.asarray(
             expit(means + np.sqrt(variances[:, 0]) * self.posterior_.quantiles(confidence))
         )
+
+    def _draws(self, X: Floats, codes: Rows) -> Draws:
+        seed = check_random_state(self.random_state).randint(2**31)
+        draws = Draws.of(X, codes, getattr(self, "feature_names_in_", ()), self.keep, seed)
+        for note in draws.left_out:
+            warnings.warn(f"{note} To use it, name it in keep=[...].", stacklevel=3)
+        return draws
 
     def _checked(self, X: Any) -> Floats:
         check_is_fitted(self)

@@ -8,18 +8,15 @@ import numpy as np
 from scipy.special import ndtr
 
 from certlearn.certificate import Certificate, Request, issue
-from certlearn.evidence import Evidence, Unit
+from certlearn.evidence import Evidence
 from certlearn.evidence.posterior import CentreError, PosteriorMisses
+from certlearn.learn.bayes.draws import Draws, without
 from certlearn.learn.bayes.laplace import laplace
-from certlearn.learn.copies import counted_rows
 from certlearn.learn.evaluation import CANDIDATE
-from certlearn.learn.sample import copies_note
 from certlearn.learn.wishes import planning_delta
 from certlearn.models.arrays import Floats
-from certlearn.tables import Numbers, Texts
 from certlearn.tables.columns import Rows
 
-_PILOT_SHARE = 0.4
 # δ is divided over every pair of these: a prior's centre, in pilot estimates, and a margin.
 _PRIOR_LENGTHS = (0.0, 0.5, 1.0, 2.0, 4.0, 8.0)
 _MARGINS = (0.0, 1.0, 1.75, 2.5)
@@ -28,13 +25,10 @@ _STRETCHES = (0.7, 0.85, 1.0, 1.15, 1.4, 2.0)
 
 
 def certify_linear(
-    X: Floats, codes: Rows, slopes: Floats, logits: Floats, request: Request, seed: int
+    X: Floats, codes: Rows, slopes: Floats, logits: Floats, request: Request, draws: Draws
 ) -> Certificate:
     """The classifier predicts class 1 where its logit, X·slopes plus a constant, is positive."""
-    target = Texts(codes.astype(np.int32), ("0", "1"))
-    distinct = counted_rows([Numbers(column) for column in X.T], target)
-    order = np.random.RandomState(seed).permutation(distinct)
-    pilot, counted = np.split(order, [max(int(_PILOT_SHARE * len(order)), 1)])
+    X, pilot, counted = without(X, draws.pilot_ids), draws.pilot, draws.counted
     # With one class, the pilot's intercept would be infinite: each of its rows then counts as both.
     rows, labels = pilot, codes[pilot]
     if np.ptp(labels) == 0:
@@ -82,6 +76,5 @@ def certify_linear(
             ]
     delta = planning_delta(request)
     best = min(tallies, key=lambda tally: CentreError(tally).bound("upper", delta))
-    unit: Unit = "rows" if len(distinct) == len(X) else "distinct rows"
-    notes = [] if unit == "rows" else [copies_note(len(X) - len(distinct))]
-    return issue([Evidence(CANDIDATE, "error", unit, best)], request, notes=notes)
+    evidence = Evidence(CANDIDATE, "error", draws.sample.unit, best)
+    return issue([evidence], request, notes=[*draws.left_out, *draws.sample.notes])
