@@ -138,3 +138,13 @@ def test_bad_input(y, options, message):
 def test_scikit_learns_checks(selector):
     results = check_estimator(selector, on_fail=None)
     assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
+
+
+def test_whole_prices_are_numbers_and_many_small_classes_are_classes():
+    X = np.random.default_rng(0).normal(size=(120, 3))
+    prices = (2e5 + 5e4 * X[:, 2]).round()
+    assert TopKSelector(1).fit(X, prices).ranking_.tolist() == [2]
+    classes = X[:, 0].argsort().argsort() // 4
+    assert (
+        mutual_information(X, classes)[0] == mutual_information(X, classes, target="classes")[0] > 1
+    )

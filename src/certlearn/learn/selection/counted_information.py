@@ -75,13 +75,17 @@ class Counts:
         n_levels = np.bincount(self.level_columns, self.levels > 0)
         corrected = np.full(len(values), bool(correction))
         if correction == "auto":
-            corrected = (n_levels > _MANY_LEVELS) & (n < _FEW_ROWS * n_levels)
+            corrected = is_thin(n_levels, n)
         if corrected.any():
             used = corrected[self.level_columns] & (self.levels > 0)
             sizes, places = np.unique(self.levels[used], return_inverse=True)
             by_chance = _by_chance(sizes, class_sizes)[places]
             values -= np.bincount(self.level_columns[used], by_chance, len(values))
         return np.where(values > 1e-12, values, 0.0)
+
+
+def is_thin(n_levels: Any, n_rows: int) -> Any:
+    return (n_levels > _MANY_LEVELS) & (n_rows < _FEW_ROWS * n_levels)
 
 
 def entropy(sizes: Array) -> float:

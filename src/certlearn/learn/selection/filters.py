@@ -91,6 +91,7 @@ class MRMRSelector(TopKSelector):
                     binned.matrix,
                     last,
                     discrete_features=True,
+                    target="classes",
                     bias_correction=self.bias_correction,
                 )
             merits = self.scores_ - redundancy / max(len(chosen), 1)

@@ -14,7 +14,7 @@ from scipy import sparse
 from certlearn.errors import InputError
 from certlearn.learn.paths.scoring import Array
 from certlearn.learn.paths.task import class_codes
-from certlearn.learn.selection.counted_information import Correction, Counts, entropy
+from certlearn.learn.selection.counted_information import Correction, Counts, entropy, is_thin
 from certlearn.learn.selection.neighbour_information import Neighbours
 from certlearn.models.arrays import Floats
 from certlearn.tables.columns import Rows
@@ -39,7 +39,7 @@ def mutual_information(
     """An estimate, in nats, of what each column of X says about y on its own.
 
     discrete_features: True, False, a mask or positions; "auto" is a sparse X, text and booleans.
-    target: "auto" takes y for numbers if it holds fractions, and otherwise for classes.
+    target: "auto" takes y for numbers if it holds fractions, or many values with few rows each.
     bias_correction: for counts, True subtracts what shuffled labels would score on average; False
         is the plug-in value; "auto" corrects only columns with few rows for each of many values.
     copy, random_state: change nothing, since X is never altered and no noise is added.
@@ -181,7 +181,12 @@ def _target(y: Any, kind: str, n_rows: int) -> tuple[Array, Rows | None]:
         raise InputError("y holds text, so it cannot be taken for numbers.")
     if kind == "numbers" or (kind == "auto" and values.dtype.kind == "f" and (values % 1).any()):
         return values.astype(float), None
-    return values, class_codes(values)[1]
+    levels, codes = class_codes(values)
+    # Whole prices are numbers too. Many small classes are numbered with few gaps.
+    is_numbered = levels[0] >= 0 and levels[-1] < 1.5 * len(levels) and len(levels) < n_rows
+    if kind == "auto" and not is_text and is_thin(len(levels), n_rows) and not is_numbered:
+        return values.astype(float), None
+    return values, codes
 
 
 def _as_numbers(X: Any) -> tuple[Array, NDArray[np.bool_]]:
