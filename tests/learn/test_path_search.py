@@ -29,6 +29,7 @@ LINE = make_regression(60, 5, noise=30, bias=100, random_state=0)
 D8 = np.arange(8.0)[:, None], 2 * np.arange(8) + np.resize([1, -1], 8)
 ALPHAS, CS = {"alpha": [10, 0.1, 1e3]}, {"C": [10, 0.01, 1]}
 COUNTS, PRICES = {"n_estimators": [4, 1, 2]}, {"ccp_alpha": [0, 0.0123, 0.0345, 1]}
+WEIGHTS = {"fit": {"sample_weight": tuple(range(60))}}
 EXACT = LogisticRegression(tol=1e-10, solver="newton-cholesky")
 
 
@@ -140,6 +141,74 @@ def test_what_has_no_path_is_refitted():
     assert_same(Ridge(), ALPHAS, TWO, fit={"sample_weight": np.arange(90) + 1})
     assert_same(Ridge(), ALPHAS, TWO, scoring=lambda model, X, y: -np.abs(model.coef_).sum())
     assert_same(LogisticRegression(solver="liblinear"), CS, TWO, return_train_score=True)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("estimator", "grid", "data", "options"),
+    [
+        (KNeighborsClassifier(), {"n_neighbors": [1, 2, 5, 9]}, (TWO[0] > 0, TWO[1]), {}),
+        (KNeighborsRegressor(), {"n_neighbors": [1, 4]}, (LINE[0] > 0, LINE[1]), {}),
+        (
+            KNeighborsClassifier(),
+            {"n_neighbors": [1]},
+            (TWO[0][:12, :2] > 0, TWO[1][:12]),
+            {"cv": ms.LeaveOneOut()},
+        ),
+        (EXACT, {"dual": [True, False]}, TWO, {}),
+        (LogisticRegression(tol=0.1), {"C": [9]}, TWO, {"scoring": "neg_log_loss"}),
+        (Ridge(), {"solver": ["lbfgs", "svd"]}, LINE, {}),
+        (
+            make_pipeline(None, Ridge(copy_X=False, positive=True)),
+            {"ridge__alpha": [1, 2]},
+            (LINE[0] + 5, LINE[1]),
+            {},
+        ),
+        (
+            Ridge(),
+            {"alpha": [0.1, 1e9]},
+            (LINE[0], np.exp(LINE[1] / 50)),
+            {"scoring": "neg_mean_squared_log_error"},
+        ),
+        (KNeighborsClassifier(), {"n_neighbors": [3, 500]}, THREE, {"scoring": "roc_auc_ovr"}),
+        (
+            Ridge(),
+            {},
+            (LINE[0], pd.Series(LINE[1])),
+            {"scoring": make_scorer(lambda y, guess: -(y - guess).abs() @ y.index)},
+        ),
+        (Ridge(), {}, LINE, WEIGHTS | {"scoring": "neg_max_error"}),
+        (
+            Ridge(),
+            {},
+            LINE,
+            WEIGHTS | {"scoring": lambda m, X, y, sample_weight: m.score(X, y, sample_weight)},
+        ),
+        (
+            EXACT,
+            {},
+            TWO,
+            {"scoring": {"b": lambda *_: 1, "a": "f1"}, "refit": "a", "return_train_score": True},
+        ),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_ties_bad_settings_and_awkward_scorers(estimator, grid, data, options):
+    assert_same(estimator, grid, data, **options)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_refitted_winner_is_the_model_that_was_scored():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=90), 1.7e9 + rng.integers(3e7, size=90)])
+    line = PathSearchCV(LinearRegression(), {}).fit(X, 3 * X[:, 0])
+    assert line.best_estimator_.coef_ == pytest.approx([3, 0], abs=1e-9)
+    assert line.score(X, 3 * X[:, 0]) == pytest.approx(1)
+    model = make_pipeline(FunctionTransformer(), LogisticRegression(C=100))
+    for y in (X[:, 0] > 0, np.digitize(X[:, 0], [-0.5, 0.5])):
+        assert PathSearchCV(model, {}, cv=3).fit(X, y).score(X, y) > 0.95
+    ours = PathSearchCV(LogisticRegression(), {}).fit(*TWO).best_estimator_
+    np.testing.assert_equal(ours.coef_, LogisticRegression().fit(*TWO).coef_)
 
 
 def test_folds_from_a_generator_serve_every_candidate():

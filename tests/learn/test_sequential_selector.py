@@ -169,3 +169,12 @@ def test_bad_options(options, message):
 def test_scikit_learns_checks(model):
     results = check_estimator(SequentialSelector(model, n_features_to_select=1, cv=2), on_fail=None)
     assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
+
+
+def test_least_squares_on_more_columns_than_rows_is_the_estimators_own():
+    X = np.random.default_rng(0).normal(size=(8, 7)) * np.arange(1, 8)
+    search = SequentialSelector(
+        LinearRegression(), n_features_to_select=6, direction="backward", cv=2
+    ).fit(X, X[:, 0])
+    expected = cross_val_score(LinearRegression(), X[:, search.support_], X[:, 0], cv=2).mean()
+    assert search.chosen_.search_score == pytest.approx(expected)

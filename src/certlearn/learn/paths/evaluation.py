@@ -93,7 +93,7 @@ def gathered(
                 scores[name] = metric.by_fold(responses, task.truth[rows], edges)
                 for cell in errors:
                     scores[name][cell] = np.nan
-        return scores
+        return {name: scores[name] for name in (*task.metrics, *scores) if name in scores}
 
     training_scores = {}
     if asked is not splits:

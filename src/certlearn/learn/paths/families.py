@@ -22,7 +22,7 @@ class Path:
     parameter: str
     allows: Callable[[Any], bool]
     suits: Callable[[Any, Task], bool] = lambda model, task: True
-    one_fold: Callable[[Any, Sequence[Any], Any, Array, Any, Task], Responses] | None = None
+    one_fold: Callable[[Any, Sequence[Any], Any, Array, Any, Task], Responses | None] | None = None
     all_folds: Callable[[Any, Sequence[Any], Any, Task, Splits], Responses] | None = None
 
     def across(
@@ -34,7 +34,7 @@ class Path:
             return self.all_folds(model, values, check_array(X, dtype=float), task, splits)
         if self.one_fold is neighbour_responses and splits.leaves_one_out:
             responses = neighbour_responses(model, values, X, task.truth, None, task)
-            return {method: stored[:, splits.rows] for method, stored in responses.items()}
+            return responses and {m: stored[:, splits.rows] for m, stored in responses.items()}
         return None
 
 

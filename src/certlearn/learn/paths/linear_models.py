@@ -14,8 +14,11 @@ from certlearn.learn.paths.splits import Splits
 from certlearn.learn.paths.task import Task
 from certlearn.models.arrays import Floats
 
-# Fewer iterations than scikit-learn's default are taken as a wish to stop early.
-_USUAL_ITERATIONS = 100
+# Fewer iterations or a looser tolerance than these are taken as a wish to stop early.
+_USUAL_ITERATIONS, _USUAL_TOLERANCE = 100, 1e-3
+# These solve the plain penalised problem. liblinear penalises the intercept too.
+_RIDGE_SOLVERS = ("auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga")
+_LOGISTIC_SOLVERS = ("lbfgs", "newton-cg", "newton-cholesky", "sag", "saga")
 
 
 def is_ridge(model: Any, task: Task) -> bool:
@@ -23,6 +26,7 @@ def is_ridge(model: Any, task: Task) -> bool:
         type(model) in (LinearRegression, Ridge, RidgeClassifier)
         and model.fit_intercept is True
         and not model.positive
+        and getattr(model, "solver", "auto") in _RIDGE_SOLVERS
         and getattr(model, "max_iter", None) is None
         and getattr(model, "class_weight", None) is None
         and np.ndim(alpha := getattr(model, "alpha", 0)) == 0
@@ -38,12 +42,13 @@ def is_logistic(model: Any, task: Task) -> bool:
         and getattr(model, "penalty", "l2") in ("l2", "deprecated")
         and not model.l1_ratio
         and 0 < model.C < np.inf
-        # liblinear penalises the intercept too.
-        and model.solver != "liblinear"
+        and model.solver in _LOGISTIC_SOLVERS
+        and not model.dual
         and getattr(model, "multi_class", "auto") in ("auto", "deprecated")
         and task.classes is not None
         and (model.class_weight == "balanced" or set(model.class_weight or ()) <= set(task.classes))
         and model.max_iter >= _USUAL_ITERATIONS
+        and model.tol <= _USUAL_TOLERANCE
     )
 
 

@@ -71,6 +71,12 @@ def plan(estimator: Any, candidates: Sequence[Settings], task: Task) -> list[Sta
     return list(stages.values())
 
 
+def is_linear(stages: Sequence[Stage], candidate: int) -> bool:
+    """Whether the candidate is solved here, and not by its own estimator."""
+    groups = (group for stage in stages for group in stage.groups)
+    return any(g.path and g.path.all_folds and candidate in g.candidates for g in groups)
+
+
 def configured(estimator: Any, settings: Settings) -> Any:
     return clone(estimator).set_params(**clone(dict(settings), safe=False))
 

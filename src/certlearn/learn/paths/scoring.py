@@ -1,5 +1,6 @@
 """Score many candidates' stored responses at once, as scikit-learn's scorers would one by one."""
 
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
@@ -90,9 +91,12 @@ class Metric:
     name: str | None
     method: str | None
     classes: Array | None
+    error_score: Any
 
     @classmethod
-    def of(cls, scoring: Any, estimator: Any, classes: Array | None, replayable: bool) -> Self:
+    def of(
+        cls, scoring: Any, estimator: Any, classes: Array | None, replayable: bool, error_score: Any
+    ) -> Self:
         scorer = check_scoring(estimator, scoring)
         name = default_name(estimator) if scoring is None else scoring
         name = name if isinstance(name, str) else None
@@ -101,14 +105,14 @@ class Metric:
             # A regression metric on a classifier is about the labels, not their numbers.
             about_classes = name == "accuracy" or _SUMS[name].method != PREDICT
             if about_classes == (classes is not None):
-                return cls(scorer, name, _SUMS[name].method, classes)
+                return cls(scorer, name, _SUMS[name].method, classes, error_score)
             name = None
         if replayable and isinstance(scorer, _RESPONSE_SCORER):
             try:
                 scorer(_Replay(classes, {}), None, None)
             except KeyError as asked:
                 method = asked.args[0]
-        return cls(scorer, name, method, classes)
+        return cls(scorer, name, method, classes, error_score)
 
     @property
     def sums(self) -> Sums | None:
@@ -158,7 +162,16 @@ class Metric:
             return np.asarray(wins / (positives * negatives))
         if classes is not None:
             truth, stored = classes[truth], classes[stored] if method == PREDICT else stored
-        return np.array([self.scorer(_Replay(classes, {method: r}), None, truth) for r in stored])
+        return np.array([self._score(_Replay(classes, {method: r}), truth) for r in stored])
+
+    def _score(self, replay: "_Replay", truth: Array) -> Any:
+        try:
+            return self.scorer(replay, None, truth)
+        except Exception as error:
+            if self.error_score == "raise":
+                raise
+            warnings.warn(f"Scoring failed, and gives {self.error_score}: {error!r}", stacklevel=1)
+            return self.error_score
 
 
 def default_name(estimator: Any) -> str | None:

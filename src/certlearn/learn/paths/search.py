@@ -18,7 +18,8 @@ from sklearn.utils.validation import check_is_fitted
 from certlearn.errors import InputError
 from certlearn.learn.paths.evaluation import Outcome, evaluate
 from certlearn.learn.paths.optimism import resample
-from certlearn.learn.paths.plan import Settings, configured, plan
+from certlearn.learn.paths.plan import Settings, configured, is_linear, plan
+from certlearn.learn.paths.refit import fit_converged
 from certlearn.learn.paths.scoring import PREDICT, default_name
 from certlearn.learn.paths.splits import Splits
 from certlearn.learn.paths.task import Task
@@ -94,7 +95,7 @@ class PathSearchCV(GridSearchCV):  # type: ignore[misc]
             y,
             self.scoring,
             params,
-            raises=self.error_score == "raise",
+            error_score=self.error_score,
             same_score=_share_a_score(self.estimator, candidates),
         )
         parallel = Parallel(self.n_jobs, pre_dispatch=self.pre_dispatch, verbose=self.verbose)
@@ -106,7 +107,11 @@ class PathSearchCV(GridSearchCV):  # type: ignore[misc]
         if self.refit:
             started = perf_counter()
             best = configured(self.estimator, self.best_params_)
-            self.best_estimator_ = best.fit(X, **params) if y is None else best.fit(X, y, **params)
+            if is_linear(stages, self.best_index_):
+                fit_converged(best, X, task)
+            else:
+                best.fit(X, *[y] * (y is not None), **params)
+            self.best_estimator_ = best
             self.refit_time_ = perf_counter() - started
             if hasattr(best, "feature_names_in_"):
                 self.feature_names_in_ = best.feature_names_in_
@@ -157,8 +162,10 @@ class PathSearchCV(GridSearchCV):  # type: ignore[misc]
         for name in dict.fromkeys(name for settings in candidates for name in settings):
             results[f"param_{name}"] = _column(candidates, name)
         results["params"] = candidates
-        for side, by_metric in (("test", outcome.scores), ("train", outcome.training_scores)):
-            for name, scores in by_metric.items():
+        for name in outcome.scores:
+            for side, by_metric in (("test", outcome.scores), ("train", outcome.training_scores)):
+                if (scores := by_metric.get(name)) is None:
+                    continue
                 for cell in outcome.errors:
                     scores[cell] = self.error_score
                 results |= {f"split{i}_{side}_{name}": column for i, column in enumerate(scores.T)}

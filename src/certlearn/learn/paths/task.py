@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from inspect import signature
 from time import perf_counter
 from typing import Any, Self
 
@@ -57,7 +58,7 @@ class Task:
         scoring: Any,
         fit_params: Mapping[str, Any],
         *,
-        raises: bool,
+        error_score: Any = "raise",
         same_score: bool = True,
     ) -> Self:
         """`same_score` says that every candidate has the `score` method of this estimator."""
@@ -68,11 +69,17 @@ class Task:
             truth = values.astype(float)
         replayable = truth is not None and "sample_weight" not in fit_params
         metrics = {
-            name: Metric.of(given, estimator, classes, replayable and (same_score or bool(given)))
+            name: Metric.of(
+                given,
+                estimator,
+                classes,
+                replayable and (same_score or bool(given)) and not _may_use_index(given, y),
+                error_score,
+            )
             for name, given in named_scorings(scoring).items()
         }
         pairwise = get_tags(estimator).input_tags.pairwise
-        return cls(y, truth, classes, metrics, fit_params, pairwise, raises)
+        return cls(y, truth, classes, metrics, fit_params, pairwise, error_score == "raise")
 
     @property
     def methods(self) -> set[str]:
@@ -120,6 +127,9 @@ class Task:
 
     def _fitted(self, estimator: Any, X: Any, training: Rows) -> Any:
         y, params = taken(self.y, training), self.params_at(training)
+        if getattr(estimator, "copy_X", True) is False:
+            # The next candidate reads the same rows.
+            X = X.copy()
         try:
             return clone(estimator).fit(X, y, **params)
         except ValueError:
@@ -155,9 +165,11 @@ class Task:
             start = 0
             for rows in asked if metric.method is None else ():
                 part = X if len(asked) == 1 else taken(X, np.arange(start, start + len(rows)))
-                weights = {k: v for k, v in self.params_at(rows).items() if k == "sample_weight"}
-                # A plain function of the estimator and the rows is not offered the weights.
-                weights = weights if hasattr(metric.scorer, "get_metadata_routing") else {}
+                weights = {
+                    key: value
+                    for key, value in self.params_at(rows).items()
+                    if key == "sample_weight" and _takes_weights(metric.scorer)
+                }
                 targets = () if self.y is None else (taken(self.y, rows),)
                 found = metric.scorer(model, part, *targets, **weights)
                 for key, value in (found if isinstance(found, dict) else {name: found}).items():
@@ -189,5 +201,18 @@ def taken(X: Any, rows: Rows) -> Any:
     return X.take(rows, axis=0) if type(X) is np.ndarray else _safe_indexing(X, rows)
 
 
+def _takes_weights(scorer: Any) -> bool:
+    if hasattr(scorer, "_accept_sample_weight"):
+        return bool(scorer._accept_sample_weight())
+    return "sample_weight" in signature(scorer).parameters
+
+
+def _may_use_index(scoring: Any, y: Any) -> bool:
+    """The user's own metric may count on the targets being a series, as they were given."""
+    metric = getattr(scoring, "_score_func", None)
+    is_own = metric is not None and not getattr(metric, "__module__", "").startswith("sklearn.")
+    return is_own and hasattr(y, "iloc")
+
+
 def _length(value: Any) -> tuple[int, ...]:
-    return (len(value),) if isinstance(value, list) else getattr(value, "shape", ())[:1]
+    return (len(value),) if isinstance(value, list | tuple) else getattr(value, "shape", ())[:1]

@@ -118,7 +118,7 @@ class SequentialSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # t
         fixed: list[Columns],
     ) -> tuple[list[Visit], Visit]:
         least, most = self._sizes(len(fixed), len(fixed) + len(free))
-        task = Task.of(self.estimator, y, self.scoring, params, raises=True)
+        task = Task.of(self.estimator, y, self.scoring, params)
         splits = Splits.of(self.cv, X, y, groups, is_classifier(self.estimator))
         forward, by_gain = self.direction == "forward", self.n_features_to_select == "auto"
         path = walk(
@@ -147,7 +147,7 @@ class SequentialSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # t
             raise InputError(
                 "With outer_cv, cv must be a number or a splitter, not a list of folds."
             )
-        task = Task.of(self.estimator, y, self.outer_scoring or self.scoring, params, raises=True)
+        task = Task.of(self.estimator, y, self.outer_scoring or self.scoring, params)
         outer = Splits.of(self.outer_cv, X, y, groups, is_classifier(self.estimator))
         pieces = []
         for fold in range(len(outer)):

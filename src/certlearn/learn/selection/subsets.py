@@ -41,8 +41,20 @@ def subset_scorer(estimator: Any, X: Any, task: Task, splits: Splits, n_jobs: in
         if len(task.classes) < 2 or not is_whole:
             return refits
     if is_ridge(model, task):
-        return RidgeSubsets(X, task, splits, getattr(model, "alpha", 0.0), scaled)
+        updates = RidgeSubsets(X, task, splits, getattr(model, "alpha", 0.0), scaled)
+        return updates if updates.alpha else _while_determined(updates, refits, splits)
     return LogisticSubsets(X, task, splits, model, scaled) if is_logistic(model, task) else refits
+
+
+def _while_determined(updates: Scorer, refits: Scorer, splits: Splits) -> Scorer:
+    """With as many columns as rows, least squares has many solutions. The estimator picks one."""
+    n_rows = min(len(splits.training(fold)) for fold in range(len(splits)))
+
+    def score(columns: Columns, moves: Sequence[Columns]) -> Floats:
+        widest = max(len(columns), len(moved(columns, max(moves, key=len))))
+        return (updates if widest < n_rows else refits)(columns, moves)
+
+    return score
 
 
 @dataclass(frozen=True)
