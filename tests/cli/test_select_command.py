@@ -56,6 +56,12 @@ def test_the_reported_error_of_noise_is_near_chance():
     assert 0.35 < np.mean(selection.losses[1:]) < 0.65
 
 
+def test_no_errors_are_not_a_negative_zero(frame):
+    table = frame[["x0", "x1"]].assign(y=frame["x2"] > 0, z=frame["x3"] + 20 * (frame["x2"] > 0))
+    sample = draw_sample(read_table(table[:60]), Roles("y", keep="z"), 0)
+    assert str(select_columns(sample, 1, None)[1].losses[1]) == "0.0"
+
+
 def test_max_features_in_a_regression(frame):
     X = frame.iloc[:80, :6]
     model = CertifiedRegressor(max_features=2, model="linear", holdout=0.7)

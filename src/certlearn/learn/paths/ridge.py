@@ -11,6 +11,9 @@ from certlearn.learn.paths.splits import Splits
 from certlearn.models.arrays import Floats
 from certlearn.tables.columns import Rows
 
+# The number of rows, the columns' sums, and their products.
+Moments = tuple[int, Floats, Floats]
+
 # Nearer than this to a leverage of 1, the leave-one-out formula divides rounding by rounding.
 _LEAST_FREEDOM = 1e-7
 
@@ -58,31 +61,45 @@ class FoldMoments:
 
     @cached_property
     def totals(self) -> Floats:
+        if self._parts:
+            return np.sum([sums for _, sums, _ in self._parts], axis=0)  # type: ignore[no-any-return]
         return np.ones(len(self.columns)) @ self.columns
 
     @cached_property
     def gram(self) -> Floats:
+        if self._parts:
+            return np.sum([products for _, _, products in self._parts], axis=0)  # type: ignore[no-any-return]
         return self.columns.T @ self.columns
 
     def products(self, some: Rows | None = None) -> Iterator[tuple[Floats, Floats]]:
         """For each fold the means, and the centred products of some columns with all."""
         among = slice(None) if some is None else some
         whole = self.gram if some is None else self.columns[:, some].T @ self.columns
-        for held, training in zip(self.splits.validations, self.splits.trainings, strict=True):
-            block = self.columns.take(held if training is None else training, axis=0)
-            count, sums, products = (
-                len(block),
-                np.ones(len(block)) @ block,
-                block[:, among].T @ block,
-            )
-            if training is None:
-                count, sums, products = (
-                    len(self.columns) - count,
-                    self.totals - sums,
-                    whole - products,
-                )
+        for fold, training in enumerate(self.splits.trainings):
+            if training is not None:
+                count, sums, products = self._of(training, among)
+            else:
+                held = self.splits.validations[fold]
+                own = self._parts[fold] if some is None and self._parts else self._of(held, among)
+                count, sums = len(self.columns) - own[0], self.totals - own[1]
+                products = whole - own[2]
             products -= np.outer(sums[among], sums / count)
             yield sums / count, products
+
+    @cached_property
+    def _parts(self) -> list[Moments]:
+        """The folds' own moments, if they are small and add up to those of all rows."""
+        n, width = self.columns.shape
+        if not 0 < len(self.splits) * width <= n:
+            return []
+        if len(self.splits.rows) != n or np.bincount(self.splits.rows).max() > 1:
+            return []
+        return [self._of(held, slice(None)) for held in self.splits.validations]
+
+    def _of(self, rows: Rows, among: Rows | slice) -> Moments:
+        is_run = (rows[1:] - rows[:-1] == 1).all()
+        block = self.columns[rows[0] : rows[-1] + 1] if is_run else self.columns.take(rows, axis=0)
+        return len(block), np.ones(len(block)) @ block, block[:, among].T @ block
 
 
 def side_by_side(features: Floats, targets: Floats) -> tuple[Floats, Floats]:

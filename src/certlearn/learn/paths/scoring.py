@@ -2,7 +2,9 @@
 
 import warnings
 from collections.abc import Callable, Mapping
+from copy import copy
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 from typing import Any, Self
 
@@ -24,6 +26,8 @@ PREDICT, PROBABILITIES, DECISIONS = "predict", "predict_proba", "decision_functi
 
 _EPSILON = float(np.finfo(float).eps)
 _RESPONSE_SCORER = type(make_scorer(max))
+# Looking a name up takes as long as a step of a ridge search.
+_named_scorer = cache(lambda name: check_scoring(None, name))
 
 
 def _mean(total: Floats, count: Floats) -> Floats:
@@ -97,7 +101,8 @@ class Metric:
     def of(
         cls, scoring: Any, estimator: Any, classes: Array | None, replayable: bool, error_score: Any
     ) -> Self:
-        scorer = check_scoring(estimator, scoring)
+        is_named = isinstance(scoring, str)
+        scorer = copy(_named_scorer(scoring)) if is_named else check_scoring(estimator, scoring)
         name = default_name(estimator) if scoring is None else scoring
         name = name if isinstance(name, str) else None
         method = None

@@ -64,7 +64,7 @@ def select_columns(
         rows=len(features),
         path=path,
         size=_size(errors, n_units, n_usable) if most == "best" else len(path),
-        losses=tuple((-selector.path_scores_).tolist()),
+        losses=tuple(np.abs(selector.path_scores_).tolist()),
         information=_information(training, names, owners),
         left_out=training.left_out,
     )

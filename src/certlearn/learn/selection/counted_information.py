@@ -97,7 +97,7 @@ def _by_pairs(codes: Array, n_levels: int, classes: Rows, n_classes: int) -> Arr
     """Count two columns in one pass, and sum each out of the other's table."""
     size, p = n_classes * n_levels**2, codes.shape[1]
     narrow = np.min_scalar_type(size)
-    columns, starts = codes.astype(narrow).T, classes.astype(narrow) * n_levels**2
+    columns, starts = codes.T.astype(narrow, order="C"), classes.astype(narrow) * n_levels**2
     tables = np.empty((p + 1, n_classes, n_levels), np.intp)
     for j in range(0, p, 2):
         cells = columns[j] * n_levels + columns[min(j + 1, p - 1)] + starts

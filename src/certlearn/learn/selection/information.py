@@ -135,7 +135,8 @@ class Features:
 
 def _small_codes(matrix: Array) -> tuple[Array, int] | None:
     if matrix.dtype.kind in "iu" and 0 <= np.bitwise_or.reduce(matrix, None) < _SMALL_RANGE:
-        return matrix, int(matrix.astype(np.uint8).max()) + 1
+        small = matrix.astype(np.uint8)
+        return small, int(small.max()) + 1
     low, high = float(matrix.min()), float(matrix.max())
     if not (high - low < _SMALL_RANGE and abs(low) < 2**31):
         return None

@@ -79,9 +79,8 @@ class SequentialSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # t
         if y is None:
             X = validate_data(self, X, y, accept_sparse="csr", ensure_all_finite=finite)
         else:
-            X, y = validate_data(
-                self, X, y, accept_sparse="csr", ensure_all_finite=finite, multi_output=True
-            )
+            checks = {"accept_sparse": "csr", "ensure_all_finite": finite, "multi_output": True}
+            X, y = validate_data(self, X, y, skip_check_array=_is_clean(X, y), **checks)
         if groups is not None:
             check_consistent_length(X, groups := np.asarray(groups))
         names = getattr(self, "feature_names_in_", ())
@@ -194,3 +193,11 @@ class SequentialSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # t
             )
         if list(named_scorings(self.scoring)) != ["score"]:
             raise InputError(f"scoring must be a single metric, not {self.scoring!r}.")
+
+
+def _is_clean(X: Any, y: Any) -> bool:
+    """Whether scikit-learn's checks, a fifth of a ridge search, would have nothing to do."""
+    are_numbers = all(type(a) is np.ndarray and a.dtype.kind in "fi" and a.size for a in (X, y))
+    return bool(
+        are_numbers and X.ndim == 2 and y.shape == X.shape[:1] and np.isfinite(X.sum() + y.sum())
+    )
