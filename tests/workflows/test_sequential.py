@@ -68,6 +68,9 @@ def test_the_first_verdict_stands(look, tmp_path, first, then, verdict):
     errors, gate = np.append(stream(first, 60), stream(then, 1500)), SequentialGate("error<=0.1")
     assert look(errors[:60]).verdict == gate.update(errors[:60]) == verdict
     assert look(errors).verdict == gate.update(errors[60:]) == gate.certificate.verdict == verdict
+    gate.save(tmp_path / "gate.json")
+    assert SequentialGate.load(tmp_path / "gate.json").certificate == gate.certificate
+    assert look(errors).verdict == verdict
     saved = Certificate.load(tmp_path / "c.json")
     assert (saved.claims[0].upper <= 0.1) == (verdict == "certified")
     assert "has changed since" in saved.notes[-1]
@@ -81,6 +84,17 @@ def test_sorted_rows_are_refused():
             certify(labels[order], (labels ^ errors)[order], **RULE)
     with pytest.raises(InputError, match="not in random order"):
         SequentialGate("error<=0.1").update(np.sort(errors))
+
+
+@pytest.mark.parametrize(("start", "rest"), [(0, 0.14), (0.26, 0.03)])
+def test_a_mild_order_gives_no_verdict_that_all_rows_deny(start, rest):
+    errors = np.append(stream(start, 70, 3), stream(rest, 140, 1))
+    rule, labels = RULE["require"], stream(0.5, 210, 9)
+    stepwise, at_once = SequentialGate(rule), SequentialGate(rule)
+    assert stepwise.update(errors[:70]) != "inconclusive"
+    found = certify(labels, labels ^ errors, **RULE)
+    assert found.verdict == at_once.update(errors) == at_once.certificate.verdict == "inconclusive"
+    assert found.claims[0].upper >= certify(labels, labels ^ errors).claims[0].upper
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,8 @@ def issue(
     found, tests, delta, refutation_delta = budget(tallies, request)
     subjects = list(found.claimed)
     for rule, at in tests if request.sequential else ():
-        subjects[at] = with_first_verdict(subjects[at], rule, delta, refutation_delta)
+        evidence = tallies[subjects[at].tally]
+        subjects[at] = with_first_verdict(subjects[at], evidence, rule, delta, refutation_delta)
     claims = tuple(_claim(subject, tallies[subject.tally], delta) for subject in subjects)
     findings = tuple(
         _finding(rule, at, claims[at], subjects[at], delta, refutation_delta) for rule, at in tests

@@ -1,17 +1,17 @@
 """What looking again and again means for a verdict, and for the bets."""
 
 import math
-from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 
 from certlearn.certificate.request import Request
 from certlearn.certificate.requirements import Requirement
 from certlearn.certificate.subjects import Subject
 from certlearn.errors import InputError
-from certlearn.evidence import OTHER_SIDE, Metric, Parameters, Side, metric_named
+from certlearn.evidence import Evidence, Metric, Parameters, Side, metric_named
 from certlearn.evidence.counting import PerRow
 from certlearn.evidence.measures import Derived
 from certlearn.evidence.streams import MOST_DRAWS, Runs, Streams, earlier
@@ -60,23 +60,22 @@ def stream_key(metric: Metric) -> tuple[object, ...]:
     return metric.statement(metric.side), metric.is_difference and metric.is_complement
 
 
+def settled_at(tallies: Sequence[Evidence], draws: int | None) -> list[Evidence]:
+    """The streams, with the look whose verdict stands."""
+    return [replace(one, tally=replace(one.tally, settled=draws)) for one in tallies]
+
+
 def with_first_verdict(
-    subject: Subject, rule: Requirement, delta: float, refutation_delta: float
+    subject: Subject, evidence: Evidence, rule: Requirement, delta: float, refutation_delta: float
 ) -> Subject:
-    """Both bounds only narrow, so both verdicts may come in time. The first one stands."""
-    measure, side = subject.measure, rule.side
-
-    def is_certified(rows: int) -> bool:
-        return rule.is_met_by(earlier(measure, rows).bound(side, delta))
-
-    if not rule.is_met_by(measure.bound(side, delta)) or rule.is_met_by(
-        measure.bound(OTHER_SIDE[side], refutation_delta)
-    ):
+    """A requirement that an earlier look refuted is not certified later."""
+    assert isinstance(evidence.tally, Streams)
+    if evidence.tally.settled is None:
         return subject
-    first = earlier(measure, bisect_left(range(measure.labels), True, key=is_certified))
-    if rule.is_met_by(first.bound(OTHER_SIDE[side], refutation_delta)):
+    first = earlier(subject.measure, evidence.tally.settled)
+    if rule.judge(first.bound(rule.side, delta), first, refutation_delta) != "refuted":
         return subject
-    return subject._replace(measure=_Refuted(measure, rule))
+    return subject._replace(measure=_Refuted(subject.measure, rule))
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
+from msgspec import structs
 
 from certlearn.bounds.betting import Bettor
+from certlearn.bounds.mean import mean_upper
 from certlearn.bounds.sample_sizes import Outlook
 from certlearn.evidence.confusion import RATES
 from certlearn.evidence.measures import F1, Derived, Described, Measure, Parameters
@@ -62,6 +64,7 @@ class Streams(Tally, frozen=True, tag="streams"):
 
     `most` has missing values pushed up, and `least`, if there are any, down. `limit` and `expected`
     tune the bets, and are on that scale too: of the draws or, for several, of their differences.
+    `settled` is the number of draws at the look that gave a verdict, if there was one.
     """
 
     metric: str
@@ -73,6 +76,7 @@ class Streams(Tally, frozen=True, tag="streams"):
     limit: float
     expected: float | None
     parameters: Parameters
+    settled: Count | None = None
 
     def __post_init__(self) -> None:
         sizes = {len(self.most), len(self.least or self.most), len(self.candidates) or -1}
@@ -86,6 +90,10 @@ class Streams(Tally, frozen=True, tag="streams"):
     def n(self) -> int:
         return sum(self.most[0].lengths)
 
+    def matches(self, other: Tally) -> bool:
+        # The rows do not show when they were looked at.
+        return Tally.matches(structs.replace(self, settled=None), other)
+
     def sides(self, at: int) -> tuple[Floats, Floats]:
         return (self.least or self.most)[at].draws(), self.most[at].draws()
 
@@ -93,7 +101,7 @@ class Streams(Tally, frozen=True, tag="streams"):
         own = metric_named(self.metric)
         if len(self.candidates) > 1 or own.statement(own.side) != metric.statement(metric.side):
             return None
-        found = Betting(*self.sides(0), (self.low, self.high), Bettor(self.limit, self.expected))
+        found = self._betting(*self.sides(0), (self.low, self.high))
         return Described(F1(found) if own.family == "f1" else found, self.parameters)
 
     def estimates(self, side: Side) -> Iterator[float | None]:
@@ -104,9 +112,12 @@ class Streams(Tally, frozen=True, tag="streams"):
         def difference(first: int, second: int) -> Measure:
             ours, theirs, width = self.sides(first), self.sides(second), self.high - self.low
             least, most = ((1 + a - b) / 2 for a, b in zip(ours, theirs[::-1], strict=True))
-            return Betting(least, most, (-width, width), Bettor(self.limit, self.expected))
+            return self._betting(least, most, (-width, width))
 
         return difference
+
+    def _betting(self, least: Floats, most: Floats, ends: tuple[float, float]) -> Measure:
+        return Betting(least, most, ends, Bettor(self.limit, self.expected), self.settled)
 
     def assumptions(self, unit: Unit) -> tuple[str, ...]:
         whole = f" Each of the {unit} was complete when it was first counted." * (unit != "rows")
@@ -130,7 +141,12 @@ class Streams(Tally, frozen=True, tag="streams"):
 
 @dataclass(frozen=True, eq=False)
 class Betting(Measure):
-    """NaN is a row that does not count."""
+    """NaN is a row that does not count.
+
+    A good start wins the bets even if the rows are merely sorted a little, which no test of the
+    order can tell from luck. So the bound is never tighter than the ordinary one, which ignores the
+    order: on all rows, or on those that `settled` the verdict. Widening it keeps it valid.
+    """
 
     method = "betting"
     theorem = "a betting martingale and Ville's inequality, valid at every look"
@@ -139,6 +155,7 @@ class Betting(Measure):
     most: Floats
     ends: tuple[float, float]
     bettor: Bettor
+    settled: int | None = None
     _limits: dict[tuple[Side, float], float] = field(default_factory=dict)
 
     @property
@@ -153,9 +170,9 @@ class Betting(Measure):
     def span(self) -> tuple[float, float]:
         return self.ends
 
-    def facing(self, side: Side) -> tuple[Floats, Bettor]:
+    def facing(self, side: Side, rows: int | None = None) -> tuple[Floats, Bettor]:
         """The draws that count and the bets, turned so that `side` is the upper one."""
-        draws = self.most if side == "upper" else 1 - self.least
+        draws = self.most[:rows] if side == "upper" else 1 - self.least[:rows]
         return draws[~np.isnan(draws)], self.bettor if side == "upper" else self.bettor.mirrored()
 
     def scaled(self, side: Side, value: float) -> float:
@@ -170,7 +187,9 @@ class Betting(Measure):
         if (side, delta) not in self._limits:
             draws, bettor = self.facing(side)
             # Rounded up by far more than the arithmetic can be off.
-            self._limits[side, delta] = min(bettor.upper(draws, delta) * (1 + 1e-10), 1)
+            won = min(bettor.upper(draws, delta) * (1 + 1e-10), 1)
+            looks = (self.facing(side, rows)[0] for rows in {None, self.settled})
+            self._limits[side, delta] = max(won, min(mean_upper(seen, delta) for seen in looks))
         (low, high), found = self.ends, self._limits[side, delta]
         return low + (high - low) * found if side == "upper" else high - (high - low) * found
 
@@ -199,4 +218,4 @@ def earlier(measure: Measure, rows: int) -> Measure:
     if isinstance(measure, Derived):
         return replace(measure, inner=earlier(measure.inner, rows))
     assert isinstance(measure, Betting)
-    return Betting(measure.least[:rows], measure.most[:rows], measure.ends, measure.bettor)
+    return replace(measure, least=measure.least[:rows], most=measure.most[:rows], _limits={})

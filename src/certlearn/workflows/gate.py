@@ -7,9 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from certlearn.bounds.arguments import Floats, checked_values
+from certlearn.bounds.mean import mean_upper
 from certlearn.certificate import Certificate, Request, Verdict, audit, issue
 from certlearn.certificate.issuing import budget
-from certlearn.certificate.sequential import streams_of
+from certlearn.certificate.sequential import settled_at, streams_of
 from certlearn.errors import InputError
 from certlearn.evidence import OTHER_SIDE, Evidence, Side, metric_named
 from certlearn.evidence.confusion import RATES
@@ -64,6 +65,7 @@ class SequentialGate:
         self._names = ("model", "baseline")[: 1 + metric.is_difference]
         self._columns = [array("d") for _ in self._names]
         self._verdict: Verdict = "inconclusive"
+        self._settled: int | None = None
         found, _, *deltas = budget(self._tallies(), request)
         measure, side = found.claimed[0].measure, self._rule.side
         while isinstance(measure, Derived):
@@ -74,7 +76,8 @@ class SequentialGate:
         if metric.is_complement and not metric.is_difference:
             side = OTHER_SIDE[side]
         self._sides: dict[Verdict, Side] = {"certified": side, "refuted": OTHER_SIDE[side]}
-        self._goals = dict(zip(self._sides, (-math.log(delta) for delta in deltas), strict=True))
+        self._deltas = dict(zip(self._sides, deltas, strict=True))
+        self._won: set[Verdict] = set()
         self._bettors = {verdict: measure.facing(s)[1] for verdict, s in self._sides.items()}
         self._wealth = {verdict: bettor.start for verdict, bettor in self._bettors.items()}
 
@@ -138,7 +141,9 @@ class SequentialGate:
         gate._start(request)
         flip = gate._metric.is_difference and gate._metric.is_complement
         scaled = [1 - runs.draws() if flip else runs.draws() for runs in streams.most]
-        gate._add([streams.low + (streams.high - streams.low) * column for column in scaled])
+        values = streams.low + (streams.high - streams.low) * np.array(scaled)
+        for look in np.split(values, [streams.settled or streams.n], axis=1):
+            gate._add(list(look))
         return gate
 
     def __repr__(self) -> str:
@@ -150,22 +155,30 @@ class SequentialGate:
             stored.extend(column.tolist())
         if self._verdict != "inconclusive":
             return
-        (low, high), crossed = self._request.terms.range, dict[Verdict, int]()
+        for verdict, bettor in self._bettors.items():
+            # A hair inside the limit, as the certificate's bound is rounded outward.
+            mean, delta = bettor.limit * (1 - 1e-9), self._deltas[verdict]
+            draws = self._facing(verdict, columns)
+            totals, self._wealth[verdict] = bettor.play(self._wealth[verdict], draws, mean)
+            if (totals >= -math.log(delta)).any():
+                self._won.add(verdict)
+            # As in the certificate, the ordinary bound on all rows has to agree.
+            if verdict in self._won:
+                draws = self._facing(verdict, [np.array(column) for column in self._columns])
+                if mean_upper(draws, delta) <= mean:
+                    self._verdict, self._settled = verdict, self.n
+
+    def _facing(self, verdict: Verdict, columns: list[Floats]) -> Floats:
+        """Draws from 0 to 1, of which low ones speak for this verdict."""
+        low, high = self._request.terms.range
         draws = (columns[0] - low) / (high - low)
         if self._metric.is_difference:
             sign = -1 if self._metric.is_complement else 1
             draws = (1 + sign * (columns[0] - columns[1]) / (high - low)) / 2
-        for verdict, bettor in self._bettors.items():
-            facing = draws if self._sides[verdict] == "upper" else 1 - draws
-            # A hair inside the limit, as the certificate's bound is rounded outward.
-            mean = bettor.limit * (1 - 1e-9)
-            totals, self._wealth[verdict] = bettor.play(self._wealth[verdict], facing, mean)
-            if (reached := totals >= self._goals[verdict]).any():
-                crossed[verdict] = int(reached.argmax())
-        self._verdict = min(crossed, key=crossed.__getitem__, default="inconclusive")
+        return np.clip(draws if self._sides[verdict] == "upper" else 1 - draws, 0, 1)
 
     def _tallies(self) -> list[Evidence]:
         draws = [PerRow.of(np.array(column), self._request.terms.range) for column in self._columns]
         streams = streams_of(self._metric, self._names, draws, self._request, {})
         name = "" if self._metric.is_difference else "model"
-        return [Evidence(name, self._metric.family, "rows", streams)]
+        return settled_at([Evidence(name, self._metric.family, "rows", streams)], self._settled)

@@ -4,10 +4,11 @@ import os
 from collections.abc import Mapping
 
 import numpy as np
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from certlearn.bounds.order import is_ordered
-from certlearn.certificate import Certificate
+from certlearn.certificate import Certificate, issue
+from certlearn.certificate.sequential import settled_at
 from certlearn.errors import InputError
 from certlearn.evidence.observed import Floats
 from certlearn.evidence.streams import Streams
@@ -19,14 +20,18 @@ _WAY_ON = "For a new test on fresh rows, choose another --out."
 
 def resumed(now: Certificate, orders: Mapping[str, Floats], out: PathLike | None) -> Certificate:
     """The certificate, once it is known to continue any earlier look that `out` holds."""
-    before, seen = _earlier(now, out), 0
-    if before is not None:
+    if (before := _earlier(now, out)) is not None:
         _check_settings(before, now, out)
         _check_rows(before, now, out)
-        # Rows that gave a verdict are not judged again, so that no later row can undo it.
-        seen = before.tallies[0].tally.size * (before.verdict in ("certified", "refuted"))
-    refuse_ordered({name: values[seen:] for name, values in orders.items()})
-    return replace(now, notes=(*now.notes, *drift_notes(orders))) if seen else now
+    if before is None or before.verdict not in ("certified", "refuted"):
+        refuse_ordered(orders)
+        return now
+    # Rows that gave a verdict are not judged again, so that no later row can undo it.
+    seen = before.tallies[0].tally
+    assert isinstance(seen, Streams)
+    refuse_ordered({name: values[seen.n :] for name, values in orders.items()})
+    tallies, notes = settled_at(now.tallies, seen.settled or seen.n), drift_notes(orders)
+    return issue(tallies, now.request, data=now.data, notes=(*now.notes, *notes))
 
 
 def drift_notes(orders: Mapping[str, Floats]) -> list[str]:
