@@ -155,6 +155,15 @@ def test_scores_groups_and_gaps():
     assert certify_scores(scores, missing="worst", **asked).claims[0].lower < single.lower
 
 
+def test_a_group_that_is_partly_labelled_waits(tmp_path):
+    scores, groups = np.tile([1.0, 0, 0], 30), np.arange(90) // 3
+    asked = {"sequential": True, "out": tmp_path / "c.json"}
+    partly = certify_scores(scores[:61], group=groups[:61], **asked)
+    assert (partly.claims[0].n, partly.claims[0].estimate) == (20, pytest.approx(1 / 3))
+    assert "unfinished" in partly.notes[-1]
+    assert certify_scores(scores, group=groups, **asked).claims[0].n == 30
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -72,6 +72,9 @@ def _draws(reading: Reading, metric: Metric) -> tuple[PerRow, Parameters]:
                 f"The rows of some {observed.draw} are apart, so a later row could change an "
                 "earlier draw. For --sequential, add each one's rows together."
             )
+        # Rows may still be coming for the last one, and its first rows need not be typical.
+        sizes = np.bincount(observed.grouping[0])[order]
+        order = order[:-1] if len(order) and sizes[-1] < sizes.max() else order
         least, most = observed.per_draw(least)[order], observed.per_draw(most)[order]
     cap = reading.terms.cap if metric.quantity == "regression" else None
     return PerRow(least, most, span), {} if cap is None else {"cap": cap}

@@ -69,6 +69,11 @@ def tally_predictions(table: Any, settings: Settings, request: Request) -> Talli
         tallies = [sheet.tally(one, request) for one in candidates]
     elif request.sequential:
         tallies, orders = tally_ordered(candidates, request)
+        if tallies[0].tally.size < len(candidates[0].draw_counts):
+            notes.append(
+                f"The last of the {candidates[0].draw} has fewer rows than another and may be "
+                "unfinished. It counts once the next one starts."
+            )
     else:
         tallies = _tallies(candidates, request)
     return Tallied(
