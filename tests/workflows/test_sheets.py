@@ -47,6 +47,21 @@ def test_future_data_cost_a_little_more_and_both_sides_mirror(sheet):
     assert verify(future, sheet).ok
 
 
+def test_predictions_may_be_respelled_or_added(sheet):
+    words, upper = {0: "no", 1: "yes"}, certify_table(sheet, **COLUMNS).claims[0].upper
+    spelled = sheet.assign(p=sheet["p"].astype(int).map(words), label=sheet["label"].map(words))
+    assert certify_table(spelled, **COLUMNS).claims[0].upper == upper
+    assert certify_table(sheet.assign(q=1), label="label", prediction="q").claims[0].upper > upper
+
+
+def test_a_pool_of_repeated_items_says_nothing_of_future_data():
+    repeated = filled(POOL.assign(id=np.arange(SIZE) // 50), 100)
+    assert certify_table(repeated, **COLUMNS).claims[0].n == 100
+    with pytest.raises(InputError, match="ids repeat"):
+        certify_table(repeated, about="future", **COLUMNS)
+    assert verify(certify_table(repeated, about="future", item="none", **COLUMNS), repeated).ok
+
+
 def test_misleading_confidences_keep_the_level():
     pool, truth = POOL.assign(sure=np.where(TRUTH == GUESS, 1 - DOUBT, 1)), (TRUTH != GUESS).mean()
     bounds = [
@@ -75,6 +90,8 @@ def test_a_class_probability_is_doubtful_in_the_middle():
         (lambda s: s.drop(columns="certlearn_design"), "lost its column"),
         (lambda s: s.replace("of", "of1", regex=True), "did not write"),
         (lambda s: s.assign(certlearn_design=sorted(s["certlearn_design"])), "whole rows"),
+        (lambda s: s.assign(p=s["p"].mask(s.index == 7, "2")), "'p' has changed"),
+        (lambda s: s.assign(p=s["label"]), "'p' has changed"),
     ],
 )
 def test_a_damaged_sheet_is_refused(sheet, edit, message):

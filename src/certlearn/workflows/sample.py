@@ -14,7 +14,7 @@ from certlearn.errors import InputError
 from certlearn.tables import Table, Texts, column_names, numbers_of, read_table, write_csv
 from certlearn.tables.table import matches
 from certlearn.workflows.outputs import PathLike, check_outputs
-from certlearn.workflows.sheets import ROW, TAG, marks_of, tags_of
+from certlearn.workflows.sheets import ROW, TAG, marks_of, seals_of, tags_of
 
 
 class Sheet(dict[str, list[Any]]):
@@ -70,6 +70,9 @@ def sample(
     rows, strata = rows[shuffled], np.repeat(np.arange(len(drawn)), drawn)[shuffled]
 
     taken, key = table.take(rows), hashlib.sha256(rows.tobytes()).hexdigest()[:6]
+    free = [name for role in ("label", probability) for name in matches(role, table.columns)]
+    fixed = {n: c for n, c in taken.columns.items() if n not in free and isinstance(c, Texts)}
+    key += seals_of(fixed, rows)
     sheet = Sheet({ROW: [str(row + 1) for row in rows.tolist()]})
     sheet |= {name: _cells(taken, name) for name in table.columns}
     if not matches("label", table.columns):

@@ -2,12 +2,13 @@
 
 A row's tag, such as `row17-b-150of900-850of9100-k5f0c2a-x1d9e4z`, names its place in the pool, its
 stratum, how many rows were drawn of each stratum, and the sheet, and ends with a checksum. It is
-plain text that a spreadsheet neither rounds nor converts. Every later release must read it.
+plain text that a spreadsheet neither rounds nor converts. The sheet's key is six digits, and then a
+seal of eight for each column that may hold predictions. Every later release must read it.
 """
 
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,7 @@ from certlearn.certificate import Request, Settings
 from certlearn.errors import InputError
 from certlearn.evidence import Evidence, Observed
 from certlearn.evidence.counting import Reading
+from certlearn.evidence.labels import class_key
 from certlearn.evidence.sampled import About, Sampled
 from certlearn.tables import Table, Texts, numbers_of, read_table
 from certlearn.tables.columns import Rows
@@ -27,6 +29,7 @@ from certlearn.tables.table import shown
 ROW, TAG = "certlearn_row", "certlearn_design"
 _FORM = re.compile(r"(row(\d{1,15})-([a-c])((?:-\d{1,6}of\d{1,15}){1,3}-k[\da-f]+))-x\w+")
 _WAY_ON = "Restore it from the sheet that `certlearn sample` wrote."
+_LIKE_PREDICTIONS, _MOST_SEALED = re.compile("pred|guess|answer|output", re.IGNORECASE), 3
 
 
 def tags_of(
@@ -39,6 +42,27 @@ def tags_of(
 
 def _sealed(text: str) -> str:
     return f"{text}-x{zlib.crc32(text.encode()) % 16**5:05x}z"
+
+
+def seals_of(columns: Mapping[str, Texts], rows: Rows) -> str:
+    """For the columns that are likeliest to hold the predictions for these rows of the pool."""
+
+    def unlikeliness(name: str) -> tuple[bool, bool, int]:
+        values = len(np.unique(columns[name].codes))
+        return not _LIKE_PREDICTIONS.search(name), values == 1, values
+
+    filled = [name for name, column in columns.items() if (column.codes >= 0).any()]
+    chosen = sorted(filled, key=unlikeliness)[:_MOST_SEALED]
+    return "".join("".join(_seal(name, columns[name], rows)) for name in chosen)
+
+
+def _seal(name: str, column: Texts, rows: Rows) -> tuple[str, str]:
+    """Checksums of the name, and of which rows share a value, however that is spelled."""
+    keys, firsts = [*(class_key(level, False) for level in column.levels), ""], dict[str, int]()
+    codes = column.codes[rows.argsort()].tolist()
+    pattern = ",".join(str(firsts.setdefault(keys[code], len(firsts))) for code in codes)
+    named, held = (zlib.crc32(text.encode()) % 16**4 for text in (name.strip().lower(), pattern))
+    return f"{named:04x}", f"{held:04x}"
 
 
 def marks_of(names: Sequence[str]) -> dict[str, str]:
@@ -63,6 +87,8 @@ class Design:
     drawn: tuple[int, ...]
     # Of the sheet's rows, in their order.
     strata: Rows
+    rows: Rows
+    seals: dict[str, str]
 
     def tally(self, observed: Observed, request: Request) -> Evidence:
         family, *others = {m.family if m.level is None else m.name for m in request.sides()}
@@ -72,6 +98,20 @@ class Design:
                 "A sheet from `sample` certifies the error, the accuracy, or scores of 0 and 1. "
                 "For another metric, label a uniform sample."
             )
+        if observed.draw != "rows":
+            raise InputError(
+                "Item ids repeat on the sheet, so the pool's rows are not independent draws of "
+                "future data. Pass --about pool, or draw from a pool with one row for each "
+                "item. If rows with one id are unrelated, pass --item none."
+            )
+        if isinstance(observed.predictions, Texts):
+            named, held = _seal(observed.candidate, observed.predictions, self.rows)
+            if self.seals.get(named, held) != held:
+                raise InputError(
+                    f"Column {observed.candidate!r} has changed since the sheet was drawn: cells "
+                    f"were edited, or sorted apart from their rows. {_WAY_ON} Another model's "
+                    "predictions go into a column with a name of its own."
+                )
         if family == "error":
             reading.check_coding()
         least, most, _ = reading.per_row(family)
@@ -99,7 +139,9 @@ def read_sheet_design(
             raise InputError(f"This sheet from `sample` has lost its column {TAG!r}. {_WAY_ON}")
         table = read_table(sources[0], only=marks.values(), as_text=[marks[TAG]])
         about = settings.about or "pool"
-        return _design(table, marks, about), replace(settings, item="", about=about)
+        # Repeated items are rows like any other of the pool, but are no independent draws.
+        item = settings.item if about == "future" else ""
+        return _design(table, marks, about), replace(settings, item=item, about=about)
     if settings.about is not None:
         raise InputError(f"--about is for a sheet from `sample`, which has a column {TAG!r}.")
     return None, settings
@@ -109,7 +151,7 @@ def _design(table: Table, marks: dict[str, str], about: About) -> Design:
     column = table.columns[marks[TAG]]
     assert isinstance(column, Texts)
     places = numbers_of(table, marks[ROW]) if ROW in marks else None
-    strata, seen, design = np.zeros(table.n_rows, np.intp), set(), ""
+    (strata, rows), seen, design = np.zeros((2, table.n_rows), np.intp), set(), ""
     for at, code in enumerate(column.codes.tolist()):
         tag = column.levels[code].lower() if code >= 0 else ""
         form, problem = _FORM.fullmatch(tag), ""
@@ -125,7 +167,7 @@ def _design(table: Table, marks: dict[str, str], about: About) -> Design:
             )
         if form is None or problem:
             raise InputError(f"{table.name or 'The sheet'}, {table.where(at)}: the row {problem}.")
-        strata[at] = "abc".index(form[3])
+        strata[at], rows[at] = "abc".index(form[3]), int(form[2])
         seen.add(tag)
     counts = [(int(n), int(size)) for n, size in re.findall(r"-(\d+)of(\d+)", design)]
     drawn, sizes = tuple(n for n, _ in counts), tuple(size for _, size in counts)
@@ -134,4 +176,5 @@ def _design(table: Table, marks: dict[str, str], about: About) -> Design:
             f"The sheet has {table.n_rows:,} rows, but {f'{sum(drawn):,}' if drawn else 'more'} "
             "were drawn. Leaving rows out would bias the bound: put them back and label them all."
         )
-    return Design(about, sizes, drawn, strata)
+    seals = dict(re.findall("(....)(....)", design.partition("-k")[2][6:]))
+    return Design(about, sizes, drawn, strata, rows, seals)
