@@ -119,3 +119,10 @@ c.certify_table(sheet | {"label": [1] * 10}, label="label", prediction="p")
 assert not {"scipy", "sklearn", "pandas", "numba", "matplotlib"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_faultless_model_still_needs_labels():
+    few, enough = (plan("error<=0.05", 0, labels=n) for n in (58, 59))
+    assert (few.chance, few.most_tried, enough.chance, enough.most_tried) == (0, 0, 1, 1)
+    assert enough.provable == pytest.approx(1 - 0.05 ** (1 / 59))
+    assert plan("error<=0.05", 0, slices=3).labels > 3 * 59

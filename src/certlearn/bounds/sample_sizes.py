@@ -204,7 +204,7 @@ def _deviation(rate: float) -> float:
 
 def _at_most(k: int, n: int, rate: float) -> float:
     """P(Binomial(n, rate) ≤ k), from the smaller tail. Importing SciPy would take far longer."""
-    if k >= n or rate <= 0:
+    if k >= n or (k >= 0 and rate <= 0):
         return 1.0
     if k < 0 or rate >= 1:
         return 0.0

@@ -165,6 +165,8 @@ def _from_pilot(
         f"{unit}. It may be off by luck, so allow some slack. Certify on fresh rows only."
     )
     unit_name = "labels" if unit == "rows" else f"labelled {unit}"
+    if certificate.claims[0].method == "stratified":
+        note += " The plan is for another sheet from `sample`, on the same pool."
     return replace(planned, unit=unit_name, notes=(*planned.notes, note))
 
 
