@@ -124,3 +124,15 @@ def test_the_command_keeps_cells_as_typed_and_never_replaces_labels(tmp_path, mo
     assert "may hold labels" in CliRunner().invoke(main, line).output
     assert "only 6,000 rows" in CliRunner().invoke(main, line.replace("50", "7000")).output
     assert "from 0 to 1" in CliRunner().invoke(main, line.replace("sure", "id")).output
+
+
+def test_a_sheet_of_the_first_release_is_read():
+    tags = [
+        "row3-b-1of2-2of2-k0db9319eb18bb8-xfa63bz",
+        "row2-a-1of2-2of2-k0db9319eb18bb8-xc52dcz",
+        "row4-b-1of2-2of2-k0db9319eb18bb8-x9af86z",
+    ]
+    stored = {"certlearn_design": tags, "p": ["a", "b", "b"], "label": ["a", "b", "b"]}
+    assert certify_table(stored, **COLUMNS).claims[0].upper == pytest.approx(1 / 4)
+    with pytest.raises(InputError, match="'p' has changed"):
+        certify_table(stored | {"p": ["a"] * 3}, **COLUMNS)

@@ -82,7 +82,8 @@ def _figure(plan: Plan) -> "Markup":
 
     with new_figure(2.8) as figure:
         axes = figure.subplots()
-        axes.plot(*zip(*plan.curve, strict=True), color=ACCENT)
+        # A line through these points would hide the sawtooth between them.
+        axes.plot(*zip(*plan.curve, strict=True), ".", color=ACCENT)
         axes.axhline(plan.power or 0, color=GREY, linewidth=1, linestyle="--")
         axes.axvline(plan.labels, color=GREY, linewidth=1, linestyle="--")
         axes.set(xlabel=plan.unit.capitalize(), ylabel="Chance to certify", ylim=(0, 1.02))
