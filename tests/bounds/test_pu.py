@@ -96,6 +96,26 @@ def test_all_metrics_are_covered_at_once(coarse, design, lead, worst):
     assert delta / 8 < max(failures) <= delta
 
 
+@pytest.mark.parametrize("design", ["separate", "single"])
+def test_the_limit_is_just_above_a_direct_search(design):
+    """At rates whose error is at the limit, outcomes ranked this low have a chance just below δ."""
+    seen, rows, prior, delta = Counts(3, 20, 17, 40), 60, 0.4, 0.05
+    limit = bounds.pu_error_upper(*seen, delta, prior=prior, design=design)
+    ranking = pu_region._ranking(seen, design, lambda x, u: 2 * prior * x + u - prior, delta)
+    miss = np.linspace(0.01, 0.6, 60)[:, None]
+    share = limit + prior - 2 * prior * miss
+    if design == "separate":
+        b = np.arange(21)
+        chances = (binom.pmf(b, 20, miss) * binom.cdf(ranking(b, 20), 40, share)).sum(axis=1)
+    else:
+        n, b = np.tril_indices(rows + 1)
+        s = np.linspace(0.15, 0.55, 9)[:, None, None]
+        rest = ((share - s * (1 - miss)) / (1 - s)).clip(0, 1)
+        low = binom.cdf(ranking(b, n) - (n - b), rows - n, rest[:, ::4])
+        chances = (binom.pmf(n, rows, s) * binom.pmf(b, n, miss[::4]) * low).sum(axis=2)
+    assert {"separate": 0.85, "single": 0.6}[design] * delta < chances.max() <= delta
+
+
 def test_one_table_is_covered_at_a_real_size(coarse):
     draws = np.random.default_rng(0).multinomial(80, [0.04, 0.16, 0.22, 0.58], 70).tolist()
     limits = [

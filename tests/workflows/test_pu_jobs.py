@@ -93,6 +93,32 @@ def test_two_files_of_predictions(tmp_path):
     assert not verify(out)
 
 
+def test_two_parts_of_one_table_are_not_taken_for_two_samples():
+    table = pd.DataFrame({"y": LABELS, "flag": FLAGS}).sample(frac=1, random_state=0)
+    table["id"] = range(len(table))
+    known, rest = (table[table.y == y].drop(columns="y") for y in (1, 0))
+    asked = {"prediction": "flag", "prior": 0.4}
+    with pytest.raises(InputError, match="two parts of one table"):
+        certify_pu_table(known, unlabelled=rest, **asked)
+    with pytest.raises(InputError, match="two parts of one table"):
+        certlearn.fit(known, unlabelled=rest)
+    parts = certify_pu_table(known, unlabelled=rest, design="single", **asked)
+    assert parts.claims[0].upper == certify_pu(LABELS, FLAGS, prior=0.4).claims[0].upper
+    with pytest.raises(InputError, match="each item once"):
+        certify_pu_table(known, unlabelled=table, design="single", **asked)
+    named = certify_pu_table(known, unlabelled=rest, design="separate", **asked)
+    for start in (0, len(known)):
+        pair = known.assign(id=range(200)), rest.assign(id=range(start, start + 1000))
+        assert certify_pu_table(pair[0], unlabelled=pair[1], **asked).claims == named.claims
+
+
+def test_with_groups_the_prior_is_a_share_of_the_rows_that_count():
+    groups = np.arange(1200) // 2
+    lines = certify_pu(LABELS, FLAGS, prior=0.4, design="separate", group=groups).assumptions
+    assert "40% of the rows when each group weighs the same" in lines[1]
+    assert "The rows of a group are all positive or all negative." in lines
+
+
 def test_plans_say_which_rows_help_most():
     asked = {"pu": True, "prior": 0.4, "recall": 0.9, "design": "separate"}
     few = certlearn.plan("error<=0.12", 0.1, positives=50, unlabelled_rows=5000, **asked)
@@ -131,6 +157,19 @@ def test_fit_predict_verify_and_certify_again(customers, tmp_path):
     assert verify(again, hidden(new), model=folder)
     with pytest.raises(InputError, match="fitted to"):
         certify_pu_table(table, model=folder)
+
+
+def test_a_column_that_shows_who_has_a_label_stops_the_fit():
+    rng = np.random.default_rng(0)
+    x, sex, known = rng.normal(size=600), rng.choice(["male", "female"], 600), rng.random(600) < 0.3
+    table = pd.DataFrame({"x": x, "sex": sex})
+    refunds = table.assign(y=known, refund=np.where(known & (x > 0), x, 0))[:300]
+    with pytest.raises(InputError, match="values of 'refund'"):
+        certlearn.fit(refunds, "y", pu=True)
+    for name, values in (("sex", table.sex.str[0]), ("x", x + 100)):
+        with pytest.raises(InputError, match=f"values of '{name}'"):
+            certlearn.fit(table.assign(**{name: values})[known], unlabelled=table[~known])
+    assert certlearn.fit(refunds, "y", pu=True, keep="refund", model="linear").certificate
 
 
 def test_fit_two_tables_with_copies(customers):

@@ -22,6 +22,13 @@ _DESIGNS = {
     "separate": "Two samples (the separate design): the positives are a random sample of all "
     "positives and, independently, the unlabelled rows are one of all rows, positives included.",
 }
+# What the prior is a share of. Copies, and groups of unequal size, make these differ.
+_POPULATIONS: dict[Unit, str] = {
+    "rows": "all rows",
+    "distinct rows": "the distinct rows",
+    "items": "the items, each counted once",
+    "groups": "the rows when each group weighs the same",
+}
 
 
 class Flags(Tally, frozen=True, tag="pu"):
@@ -101,7 +108,10 @@ class Flags(Tally, frozen=True, tag="pu"):
 
     def assumptions(self, unit: Unit) -> tuple[str, ...]:
         drawn = [INDEPENDENT[unit]] * (self.design == "single" or unit != "rows")
-        prior = [f"Positives are {self.prior_words} of all rows. This was given, not measured."]
+        share = f"{self.prior_words} of {_POPULATIONS[unit]}"
+        prior = [f"Positives are {share}. This was given, not measured."]
+        if (self.design, unit) == ("separate", "groups"):
+            drawn.append("The rows of a group are all positive or all negative.")
         right = "Every row that is labelled positive is positive."
         given = prior * (self.prior is not None)
         return _DESIGNS[self.design], *given, *drawn, HELD_OUT, FIXED_BEFOREHAND, right
@@ -112,7 +122,9 @@ class Flags(Tally, frozen=True, tag="pu"):
             "separate": "the positives and the unlabelled rows are separate random samples, of "
             "the positives and of all rows (the separate design)",
         }[self.design]
-        prior = f", positives are {self.prior_words} of all rows" * (self.prior is not None)
+        if (self.design, unit) == ("separate", "groups"):
+            design += ", no group mixes the classes"
+        prior = f", positives are {self.prior_words} of {_POPULATIONS[unit]}" * bool(self.prior)
         return super().proviso(unit).replace(" if ", f" if {design}{prior}, and ", 1)
 
 

@@ -25,7 +25,6 @@ from certlearn.evidence.tallies import Unit
 from certlearn.evidence.terms import Terms
 from certlearn.tables import Table, Texts
 from certlearn.tables.columns import Rows
-from certlearn.tables.item_ids import obvious_item
 from certlearn.tables.stacking import stacked
 from certlearn.tables.table import matches
 
@@ -62,12 +61,6 @@ def read_marked(
 ) -> Marked:
     """`texts` are the columns to keep as typed, the label's first."""
     tables = [read(source, texts) for source in sources]
-    name = obvious_item(list(tables[0].columns)) if terms.design == "single" else None
-    if name and len(tables) > 1 and matches(name, tables[1].columns):
-        raise InputError(
-            f"In the single design, it is not clear whether {name!r} means the same in both "
-            "tables. Join them into one, with each item once, and mark the known positives."
-        )
     return mark(tables, texts[0], terms, case, lambda names: [read(s, names) for s in sources])
 
 

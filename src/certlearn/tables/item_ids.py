@@ -13,10 +13,6 @@ _ITEM_NAMES = [
 ]
 
 
-def obvious_item(names: Sequence[str]) -> str | None:
-    return next(iter(id_columns(names)), None)
-
-
 def id_columns(names: Sequence[str]) -> list[str]:
     by_key = {re.sub(r"[\W_]", "", name.casefold()): name for name in reversed(names)}
     return [by_key[key] for key in _ITEM_NAMES if key in by_key]

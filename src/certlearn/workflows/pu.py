@@ -14,6 +14,7 @@ from certlearn.certificate.request import several
 from certlearn.errors import InputError
 from certlearn.evidence import Case, Unit
 from certlearn.evidence.labels import class_key
+from certlearn.evidence.pu_ids import check_pair
 from certlearn.evidence.pu_rows import (
     Marked,
     Mask,
@@ -95,7 +96,9 @@ def certify_pu_table(
         asked.pop("case", None),
         item="" if str(item).lower() == "none" and item is not None else item,
     )
-    request = pu_request(asked.pop("prior", None), asked.pop("design", None), len(sources), **asked)
+    design = asked.pop("design", None)
+    request = pu_request(asked.pop("prior", None), design, len(sources), **asked)
+    check_pair(sources, design)
     if (model is None) != bool(settings.predictions):
         raise InputError("Name the column of predictions with --prediction, or give a --model.")
     record = None

@@ -10,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from certlearn.bounds.pu import GivenPrior, prior_upper
-from certlearn.bounds.pu_region import Counts
+from certlearn.bounds.pu import GivenPrior
 from certlearn.certificate import DataRecord, ModelRecord, Request, Settings, issue
 from certlearn.certificate.pu import pu_request, with_positive
 from certlearn.certificate.request import delta_of
 from certlearn.errors import InputError
 from certlearn.evidence import Evidence
+from certlearn.evidence.pu import Flags
+from certlearn.evidence.pu_ids import check_pair
 from certlearn.evidence.pu_rows import groups_note, one_of_each, read_marked, tally_flags
 from certlearn.learn.automatic import Progress
 from certlearn.learn.cells import cell_values
@@ -26,6 +27,7 @@ from certlearn.learn.holdout import size_for_share
 from certlearn.learn.importance import importance
 from certlearn.learn.provenance import columns_left_out, provenance_of
 from certlearn.learn.pu.deciding import Scored
+from certlearn.learn.pu.giveaways import gives_labels_away
 from certlearn.learn.pu.search import Search, choose
 from certlearn.learn.sample import Roles, Sample
 from certlearn.learn.training import Training
@@ -74,17 +76,20 @@ class Split:
         return cls(sample, request, labelled, size, held)
 
     def evidence(self, outputs: Floats, output: Classes) -> Evidence:
-        flagged, metrics = output.decide(outputs) == 1, list(self.request.sides())
-        labelled, unit = self.labelled[self.held], self.sample.unit
-        return tally_flags(CANDIDATE, labelled, flagged, unit, self.request.terms, metrics)
+        return self._tallied(output.decide(outputs) == 1)
+
+    def _tallied(self, flagged: NDArray[np.bool_]) -> Evidence:
+        """This refuses a given prior that the flags contradict."""
+        labelled, metrics = self.labelled[self.held], list(self.request.sides())
+        unit, terms = self.sample.unit, self.request.terms
+        return tally_flags(CANDIDATE, labelled, flagged, unit, terms, metrics)
 
     def prior_found(self, scored: Scored, outputs: Floats) -> PriorFound:
         """The training rows fix the best bin, and the held-out ones bound the prior by it."""
-        top, labelled = outputs[:, 0] >= scored.best_bin[1], self.labelled[self.held]
-        masks = labelled & ~top, labelled, ~labelled & top, ~labelled
-        counts = Counts(*(int(mask.sum()) for mask in masks))
-        hits, delta = counts.positives - counts.missed, delta_of(self.request.confidence)
-        upper = prior_upper(hits, counts.positives, *counts.marginal(scored.design), delta)
+        top = self._tallied(outputs[:, 0] >= scored.best_bin[1]).tally
+        assert isinstance(top, Flags)
+        upper = top.highest_prior(delta_of(self.request.confidence))
+        labelled = self.labelled[self.held]
         # The estimate that is shown decides nothing, so it may read all rows.
         both = np.append(scored.outputs, outputs), np.append(scored.labelled, labelled)
         estimate = Scored(*both, scored.design).prior(None) if scored.tells_prior else None
@@ -108,9 +113,23 @@ class Split:
         group = self.sample.roles.group
         return [found, *self.sample.notes, *([groups_note(group)] if group else [])]
 
-    def check_columns(self, left_out: dict[str, str]) -> None:
-        columns = (self.sample.table.columns[n] for n in self.sample.features if n not in left_out)
-        varies = any(len(np.unique(cell_values(column))) > 1 for column in columns)
+    def check_columns(self, left_out: dict[str, str], n_tables: int = 1) -> None:
+        sample, design = self.sample, self.request.terms.design
+        assert design is not None
+        rows, varies = sample.prefix(self.size), False
+        for name in (name for name in sample.features if name not in left_out):
+            column = sample.table.columns[name].take(rows)
+            varies = varies or len(np.unique(cell_values(column))) > 1
+            if name not in sample.roles.keep and gives_labels_away(
+                column, self.labelled[rows], design, n_tables
+            ):
+                raise InputError(
+                    f"The known positives have values of {name!r} that the unlabelled rows lack. "
+                    "If it is filled in, spelled or measured differently once a row has its label, "
+                    "a model would find no other positives and still look perfect. Mend it or pass "
+                    f"--drop {name!r} (drop=[...]). If hardly any positive is unlabelled, pass "
+                    f"--keep {name!r} (keep=[...])."
+                )
         if self.request.terms.prior is None and not varies:
             raise InputError(f"{CANNOT_TELL} No column varies, ids apart. Add columns that do.")
 
@@ -130,6 +149,7 @@ def pu_run(
     search = search or Search(wishes.model)
     request = request_for(wishes, prior, design, len(sources))
     progress("Reading and checking the table")
+    check_pair(sources, design)
     texts = [roles.target, *filter(None, [roles.group, roles.item])]
 
     def read(source: Any, names: Sequence[str]) -> Table:
@@ -142,7 +162,7 @@ def pu_run(
     sample = read_sample(table, roles, wishes.seed)
     split = Split.of(sample, request, wishes.holdout, roles.group is not None)
     training, terms = Training.of(sample, split.size), request.terms
-    split.check_columns(training.left_out)
+    split.check_columns(training.left_out, len(sources))
     assert terms.design is not None
     # One thread for each task, so that no sum depends on the number of cores.
     with threadpool_limits(1):
