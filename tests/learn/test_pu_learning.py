@@ -6,6 +6,7 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from certlearn import InputError, PathSearchCV, PUClassifier, PUScorer, pu_risk
+from certlearn.learn.pu.deciding import Scored
 
 
 def blobs(n=900, seed=0, design="single"):
@@ -36,6 +37,21 @@ def test_risks(loss, non_negative, risk):
     scores, y = [2, 0.5, -0.25, -2, -1.5, 0.25, -0.5], [1, 1, 1, 0, 0, 0, 0]
     found = pu_risk(y, scores, prior=0.4, design="separate", loss=loss, non_negative=non_negative)
     assert found == pytest.approx(risk)
+
+
+@pytest.mark.parametrize("design", ["single", "separate"])
+def test_the_reported_prior_allows_for_overlap_only_where_a_curve_fits(design):
+    X, labelled, y = blobs(20_000, design=design)
+    overlapping = Scored(X[:, 1] + 1.5 * y, labelled == 1, design)
+    assert abs(overlapping.reported_prior() - 0.4) < 0.7 * (overlapping.prior(None) - 0.4)
+    # Some positives stand clear of all negatives, and the others are just like them.
+    anchored = Scored(X[:, 1] + 6 * y * (X[:, 2] > 0), labelled == 1, design)
+    assert anchored.reported_prior() == anchored.prior(None) == pytest.approx(0.4, abs=0.02)
+
+
+def test_too_high_a_prior_is_refused_though_the_threshold_adapts_to_it():
+    with pytest.raises(InputError, match="contradict a prior of 80%"):
+        PUClassifier(0.8, estimator=LogisticRegression()).fit(*blobs(3000)[:2])
 
 
 def test_in_one_table_all_rows_are_the_marginal_sample():

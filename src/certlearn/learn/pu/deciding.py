@@ -9,6 +9,7 @@ from scipy.special import expit, logit
 
 from certlearn.bounds.pu import Prior, best_bin
 from certlearn.bounds.pu_region import Design
+from certlearn.learn.pu.binormal import binormal_prior
 from certlearn.learn.pu.risks import Samples
 from certlearn.models.arrays import Floats
 from certlearn.models.outputs import Calibration
@@ -48,6 +49,12 @@ class Scored:
     def prior(self, given: Prior | None) -> float:
         """The estimate, or the nearest value to it in the range given."""
         return float(np.clip(self.best_bin[0], *given or (1e-4, 0.99)))
+
+    def reported_prior(self) -> float:
+        """Halfway between the best bin, too high where classes overlap, and a curve, often low."""
+        near, marginal = self.prior(None), self.outputs[self.samples.marginal > 0]
+        middle = (near + binormal_prior(self.outputs[self.labelled], marginal, near)) / 2
+        return max(middle, float(self.labelled.mean()) * (self.design == "single"))
 
     def ceiling(self, prior: float) -> float:
         """The chance that a row is a labelled one, if it is certainly positive."""

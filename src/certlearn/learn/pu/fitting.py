@@ -92,7 +92,7 @@ class Split:
         labelled = self.labelled[self.held]
         # The estimate that is shown decides nothing, so it may read all rows.
         both = np.append(scored.outputs, outputs), np.append(scored.labelled, labelled)
-        estimate = Scored(*both, scored.design).prior(None) if scored.tells_prior else None
+        estimate = Scored(*both, scored.design).reported_prior() if scored.tells_prior else None
         return PriorFound(scored.prior(self.request.terms.prior), estimate, upper)
 
     def notes(self, prior: PriorFound) -> list[str]:
@@ -104,8 +104,8 @@ class Split:
             found = f"{CANNOT_TELL} The model is little better than a guess."
         else:
             found = (
-                f"Positives are about {prior.estimate:.0%} of all rows (an estimate, too high "
-                f"where the classes overlap).{limit}"
+                f"Positives are about {prior.estimate:.0%} of all rows (an estimate, often too "
+                f"high where the classes overlap).{limit}"
             )
         if self.request.terms.prior is None:
             found += " The model's threshold rests on an estimate; no claim does. For claims on "
