@@ -7,7 +7,7 @@ from certlearn import CertifiedClassifier, CertifiedRegressor
 @parametrize_with_checks(
     [
         CertifiedClassifier(),
-        CertifiedRegressor(),
+        CertifiedRegressor(model="kernel"),
         CertifiedClassifier(LogisticRegression()),
         CertifiedRegressor(Ridge()),
     ]
