@@ -54,6 +54,16 @@ def test_too_high_a_prior_is_refused_though_the_threshold_adapts_to_it():
         PUClassifier(0.8, estimator=LogisticRegression()).fit(*blobs(3000)[:2])
 
 
+def test_copies_of_positives_count_once_though_the_unlabelled_rows_hold_them_too():
+    X, labelled, _ = blobs(500)
+    copies = np.repeat(X[labelled == 1], 1 + np.arange(labelled.sum()) % 4, axis=0)
+    rows, y = np.vstack([copies, X]), np.arange(len(copies) + 500) < len(copies)
+    model = PUClassifier(None, "separate", estimator=LogisticRegression(), holdout=0.5)
+    [evidence] = model.fit(rows, y).certificate_.tallies
+    assert (evidence.unit, evidence.tally.size) == ("distinct rows", (501 + labelled.sum()) // 2)
+    assert model.fit(X.round(1), labelled).certificate_.tallies[0].unit == "rows"
+
+
 def test_in_one_table_all_rows_are_the_marginal_sample():
     # Half the positives are labelled, and the classifier is perfect.
     y, signs = [1, 1] + [0] * 8, [1] * 4 + [-1] * 6

@@ -22,6 +22,7 @@ from certlearn.learn.pu.deciding import Scored
 from certlearn.learn.pu.fitting import CANNOT_TELL, Split, pu_run, request_for
 from certlearn.learn.pu.risks import Loss
 from certlearn.learn.pu.search import Search, pu_folds
+from certlearn.learn.pu.twins import without_copied_positives
 from certlearn.learn.sample import Roles, Sample, draw_sample
 from certlearn.learn.wishes import Wishes
 from certlearn.learn.wrapping import Wrapped, seeded
@@ -105,7 +106,7 @@ class PUClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
             raise InputError("Your own estimator takes no model, loss or precomputed kernel.")
         else:
             sample = draw_sample(table, roles, wishes.seed, encoding=False)
-            found = self._fit_estimator(X, codes, sample, wishes)
+            found = self._fit_estimator(X, codes, without_copied_positives(sample), wishes)
         assert found is not None
         if found.estimate is None and self.prior is None:
             warnings.warn(f"{CANNOT_TELL} Give prior=...", stacklevel=2)

@@ -29,6 +29,7 @@ from certlearn.learn.provenance import columns_left_out, provenance_of
 from certlearn.learn.pu.deciding import Scored
 from certlearn.learn.pu.giveaways import gives_labels_away
 from certlearn.learn.pu.search import Search, choose
+from certlearn.learn.pu.twins import without_copied_positives
 from certlearn.learn.sample import Roles, Sample
 from certlearn.learn.training import Training
 from certlearn.learn.wishes import Wishes
@@ -159,7 +160,7 @@ def pu_run(
     table, request = marked.table, with_positive(request, marked.positive)
     label = marked.label if roles.target else ""
     roles = replace(roles, target=marked.label, task="classification")
-    sample = read_sample(table, roles, wishes.seed)
+    sample = without_copied_positives(read_sample(table, roles, wishes.seed))
     split = Split.of(sample, request, wishes.holdout, roles.group is not None)
     training, terms = Training.of(sample, split.size), request.terms
     split.check_columns(training.left_out, len(sources))
