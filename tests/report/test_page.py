@@ -8,11 +8,11 @@ import subprocess
 import numpy as np
 import pytest
 
-from certlearn import certify, certify_table
+from certlearn import certify, certify_table, fit
 from certlearn.certificate import Request, issue
 from certlearn.evidence import Observed, tally
 from certlearn.report.confusion import Matrix
-from certlearn.report.html import _environment, report_html
+from certlearn.report.html import _environment, report_html, run_html
 from certlearn.report.plots import new_figure, svg
 from certlearn.report.wording import claim_sentence
 
@@ -51,7 +51,7 @@ def regression():
     return issue(tally(observed, request.sides(), request.terms), request)
 
 
-def test_reports_fit_a_phone_in_a_browser(tmp_path):
+def test_reports_fit_a_phone_in_a_browser(tmp_path, customers):
     browser = shutil.which("chromium") or shutil.which("chromium-browser")
     if browser is None and os.environ.get("CI") != "true":
         pytest.skip("Chromium is not installed")
@@ -63,9 +63,11 @@ def test_reports_fit_a_phone_in_a_browser(tmp_path):
         with_markup(),
         regression(),
     ]
-    frames = [
-        f'<iframe width=360 srcdoc="{html.escape(report_html(c))}"></iframe>' for c in certificates
-    ]
+    table = customers(100).rename(columns={"plan": MARKUP}).assign(**{"b" * 300: 1})
+    runs = [fit(table, target, model="linear") for target in ("churn", "spend")]
+    pages = [*map(report_html, certificates), *(run_html(r.certificate, r.summary) for r in runs)]
+    certificates += [run.certificate for run in runs]
+    frames = [f'<iframe width=360 srcdoc="{html.escape(page)}"></iframe>' for page in pages]
     page = tmp_path / "probe.html"
     page.write_text("<meta charset=utf-8>" + PROBE + "".join(frames), "utf-8")
     flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
@@ -79,9 +81,9 @@ def test_reports_fit_a_phone_in_a_browser(tmp_path):
             "headline": claim_sentence(c),
             "overflow": 0,
             "foreign": 0,
-            "figures": [True] * len(c.claims),
+            "figures": [True] * (len(c.claims) + ('id="residuals"' in page)),
         }
-        for c in certificates
+        for c, page in zip(certificates, pages, strict=True)
     ]
 
 

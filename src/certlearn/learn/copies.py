@@ -144,6 +144,8 @@ class Repeats:
         for column, cells in zip(self._distinct, cell_hashes(self._distinct), strict=True):
             shares = (_totals_alike(cells, self.counts) - own) / np.maximum(n_rows - own, 1)
             logs += np.log(np.maximum(shares, _least_share(column)))
+            if logs.max() < -30:
+                break  # More columns only lower it.
         return np.exp(logs)  # type: ignore[no-any-return]
 
     @property
