@@ -6,6 +6,7 @@ from .errors import InputError as InputError
 from .learn.bayes.classification import BayesianLogisticRegression as BayesianLogisticRegression
 from .learn.bayes.rate import BernoulliRate as BernoulliRate
 from .learn.bayes.regression import BayesianLinearRegression as BayesianLinearRegression
+from .learn.diagnosis.records import Diagnosis as Diagnosis
 from .learn.estimators import CertifiedClassifier as CertifiedClassifier
 from .learn.estimators import CertifiedRegressor as CertifiedRegressor
 from .learn.paths.search import PathSearchCV as PathSearchCV
@@ -26,6 +27,7 @@ from .workflows.certify import certify_table as certify_table
 from .workflows.compare import compare as compare
 from .workflows.compare import compare_table as compare_table
 from .workflows.demo import demo as demo
+from .workflows.diagnose import diagnose as diagnose
 from .workflows.fit import fit as fit
 from .workflows.folders import load as load
 from .workflows.folders import save as save

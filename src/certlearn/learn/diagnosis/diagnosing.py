@@ -1,0 +1,183 @@
+"""Diagnose the model that `fit` would make, on exactly the rows that `fit` would train on."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import count
+from typing import cast
+
+import numpy as np
+from msgspec.structs import asdict
+from threadpoolctl import threadpool_limits
+
+from certlearn.errors import InputError
+from certlearn.learn.automatic import Learned, Progress, learn
+from certlearn.learn.candidates import CANDIDATES
+from certlearn.learn.choice import Choice
+from certlearn.learn.diagnosis.extrapolation import Extrapolation
+from certlearn.learn.diagnosis.ladder import Ladder, Measured, Settled
+from certlearn.learn.diagnosis.records import Diagnosis, Outlook, Profile, Range, Recommendation
+from certlearn.learn.holdout import size_for_share
+from certlearn.learn.linear import Penalised
+from certlearn.learn.problem import Learner
+from certlearn.learn.sample import Sample
+from certlearn.learn.wishes import Wishes
+from certlearn.models.arrays import Floats
+from certlearn.models.outputs import Quantity
+
+LEAST_UNITS, _LEAST_READ = 20, 10
+_TIMES = (1, 2, 4, 10)
+_LEAVES = (8, 64)
+# A change is worth advising if it removes this share of the error.
+_GAIN_FROM_A_MODEL, _GAIN_FROM_ROWS, _GAIN_FROM_A_FALL = 0.1, 0.15, 0.1
+_CONSTANT, _LINEAR = "Constant guess", "Linear"
+_AUTOMATIC, _ALL_FAMILIES = "Automatic fit", "All families"
+
+
+def diagnose_sample(sample: Sample, wishes: Wishes, progress: Progress) -> Diagnosis:
+    request = wishes.request(sample)
+    read = size_for_share(wishes.holdout or 0.5, sample.n_units)
+    if sample.n_units < LEAST_UNITS or read < _LEAST_READ:
+        raise InputError(
+            f"A learning curve takes at least {LEAST_UNITS} {sample.unit}, {_LEAST_READ} of them "
+            f"not held out, and the table has {sample.n_units:,}. With so few, more would help."
+        )
+    learned = learn(sample, request, wishes, None, progress)
+    progress("Measuring learning curves")
+    with threadpool_limits(1):
+        ladder, rungs, diagnosed = _climb(learned, wishes)
+        neighbour = ladder.nearest_neighbour()
+
+    training, cap = learned.training, ladder.choice.cap
+    rows_read, most = len(training.raw), cap or 1.0
+    # Of models that luck cannot tell from it, the diagnosed one counts as the best.
+    rivals = [name for name, rung in rungs.items() if rung.beats(rungs[diagnosed])]
+    best = min(rivals or [diagnosed], key=lambda name: rungs[name].error)
+    curves = {n: Extrapolation.of(ladder.sizes, rungs[n].losses) for n in (diagnosed, best)}
+    classes = len(training.classes.labels) if training.classes else None
+    bayes = _bayes_error(curves[best], neighbour, classes, most)
+    forecasts = tuple(
+        Outlook(
+            **asdict(curves[diagnosed].at(times * rows_read, most)),
+            times=times,
+            rows=times * len(sample.rows),
+        )
+        for times in _TIMES
+    )
+
+    def profile(name: str, rung: Measured) -> Profile:
+        # A class of fixed size does as much better than its limit on its own rows as it does worse
+        # on new ones. A blend's size grows with the rows, so its curve must tell its limit.
+        limit = (rung.error + float(rung.training_errors[-1])) / 2
+        if name in curves and wishes.model != "linear":
+            limit = curves[name].at(math.inf, most).estimate
+        limit = max(min(limit, rung.error), bayes.estimate) if name != best else bayes.estimate
+        return Profile(
+            name,
+            tuple(rung.losses.mean(axis=1).tolist()),
+            tuple(rung.training_errors.tolist()),
+            rung.error - limit,
+            limit - bayes.estimate,
+            rung.bias_and_noise,
+            rung.variance,
+        )
+
+    # A model that was lucky on the folds must not get a negative estimation error.
+    lowest = min(bayes.estimate, *(rung.error for rung in rungs.values()))
+    bayes = Range(lowest, min(bayes.low, lowest), bayes.high)
+    return Diagnosis(
+        recommendation=_recommendation(rungs[diagnosed], rungs[best], rungs[_CONSTANT], forecasts),
+        target=sample.roles.target,
+        cap=cap,
+        diagnosed=diagnosed,
+        best=best,
+        sizes=tuple(round(size) for size in ladder.sizes),
+        models=tuple(map(profile, rungs, rungs.values())),
+        bayes_error=bayes,
+        nearest_neighbour_error=float(neighbour.mean()),
+        forecasts=forecasts,
+        beats_guessing=rungs[best].beats(rungs[_CONSTANT]),
+        seed=int(wishes.seed),
+        rows_read=rows_read,
+        rows_unread=len(sample.rows) - rows_read,
+        holdout=_unread_share(learned.n_units, sample.n_units),
+        notes=(
+            *sample.notes,
+            *(f"Left out {name!r}: {why}." for name, why in training.left_out.items()),
+            *["The rows that were read hold one class only, so they show nothing."]
+            * (classes == 1),
+        ),
+    )
+
+
+def _climb(learned: Learned, wishes: Wishes) -> tuple[Ladder, dict[str, Measured], str]:
+    """Every model's measurements, by rising capacity, and the name of the diagnosed one."""
+    output = learned.model.output
+    cap = output.tolerances.cap if isinstance(output, Quantity) else None
+
+    def among(learners: Iterable[Learner]) -> Choice:
+        first_steps = dict.fromkeys(learners, 0)
+        return Choice.among(first_steps, learned.training, wishes.seed, cap, screening=False)
+
+    linear = among([Penalised("scaled")])
+    ladder, choice = Ladder(linear), _blend_of(learned, linear)
+    linear = choice if wishes.model == "linear" else linear
+    rungs = {_CONSTANT: ladder.constant(), _LINEAR: ladder.blend(linear)}
+    rungs |= {f"Tree of {leaves} leaves": ladder.tree(leaves) for leaves in _LEAVES}
+    diagnosed = _AUTOMATIC if wishes.model == "auto" else wishes.model.capitalize()
+    if diagnosed not in rungs:
+        rungs[diagnosed] = ladder.blend(choice)
+    if wishes.model != "auto":
+        one_of_each = {c.family: c for c in reversed(CANDIDATES)}.values()
+        rungs[_ALL_FAMILIES] = ladder.blend(among(one_of_each))
+    return ladder, rungs, diagnosed
+
+
+def _blend_of(learned: Learned, other: Choice) -> Choice:
+    """The learned model's recipe, ready to be fitted again on the folds of the `other` choice."""
+    named = {(c.family, c.name): c for c in CANDIDATES}
+    sharpness = {(m.weight, m.view): m.sharpness for m in learned.model.members}
+    weights = {}
+    for tried in (tried for tried in learned.tried if tried.weight):
+        learner = cast(Learner, Settled(named[tried.family, tried.name], tried.setting))
+        own = sharpness[tried.weight, learner.view]
+        weights[replace(other.trials[0], learner=learner, step=0, sharpness=own)] = tried.weight
+    problems = learned.training.problems({member.view for member in learned.model.members})
+    return replace(other, problems=problems, weights=weights)
+
+
+def cover_hart_lower(neighbour_error: float, classes: int | None) -> float:
+    """The least Bayes error that the nearest neighbour's error on endless rows allows.
+
+    For C classes that error is at most R(2 − RC/(C−1)), and for a distance at most 2R (Cover and
+    Hart 1967; Cover 1968).
+    """
+    if classes is None or classes < 2:
+        return neighbour_error / 2
+    chance = 1 - 1 / classes
+    return chance * (1 - math.sqrt(max(1 - neighbour_error / chance, 0)))
+
+
+def _bayes_error(best: Extrapolation, neighbour: Floats, classes: int | None, most: float) -> Range:
+    """On few rows a neighbour errs more than on endless ones, so the curve's floor has a say."""
+    floor = best.at(math.inf, most)
+    least = max(float(neighbour.mean() - 1.645 * neighbour.std() / np.sqrt(len(neighbour))), 0)
+    low = min(cover_hart_lower(least, classes), floor.low)
+    return Range(floor.estimate, low, best.at(best.size, most).high)
+
+
+def _recommendation(
+    own: Measured, best: Measured, guess: Measured, ahead: tuple[Outlook, ...]
+) -> Recommendation:
+    if best.error < (1 - _GAIN_FROM_A_MODEL) * own.error:
+        return "bigger model"
+    # Forecasts tend to understate a slow, steady fall, so a clear one needs to promise less.
+    wanted = _GAIN_FROM_A_FALL if own.is_falling and own.beats(guess) else _GAIN_FROM_ROWS
+    return "more data" if ahead[-1].estimate <= (1 - wanted) * ahead[0].estimate else "limit"
+
+
+def _unread_share(read: int, n_units: int) -> float:
+    """A short decimal that, as `fit --holdout`, leaves all the units that were read to training."""
+    shares = (math.floor(10**d * (n_units - read) / n_units) / 10.0**d for d in count(2))
+    nudged = (round(s - step, 12) for s in shares for step in (0, s / 100))
+    return float(next(s for s in nudged if s > 0 and size_for_share(s, n_units) >= read))

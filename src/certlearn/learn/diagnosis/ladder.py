@@ -1,0 +1,156 @@
+"""Models of rising capacity, each measured on the same folds at a few training sizes."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import pairwise_distances_argmin
+from sklearn.tree import DecisionTreeRegressor
+
+from certlearn.learn.choice import Choice
+from certlearn.learn.folds import Fold, validated
+from certlearn.learn.losses import Values, unit_losses
+from certlearn.learn.problem import Learner, Problem, Step
+from certlearn.learn.search import in_parallel
+from certlearn.models.arrays import Floats
+from certlearn.models.blend import Member
+from certlearn.tables.columns import Rows
+
+# A fitted model, from row numbers to outputs.
+Fitted = Callable[[Rows], Floats]
+
+_HALVINGS = 3
+_ROWS_FOR_TRAINING_ERROR, _MOST_NEIGHBOURS = 500, 10_000
+
+
+@dataclass(frozen=True)
+class Settled:
+    """A learner whose path is the one `setting` that a search has chosen already."""
+
+    learner: Learner
+    setting: str
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "learner"), name)
+
+    def path(self, problem: Problem, validation: Floats, seed: int) -> Iterator[Step]:
+        for step in self.learner.path(problem, validation, seed):
+            if step.setting == self.setting:
+                break
+        yield step
+
+
+@dataclass(frozen=True)
+class Measured:
+    # A row for each size, smallest first, and a column for each validation unit.
+    losses: Floats
+    training_errors: Floats
+    bias_and_noise: float
+    variance: float
+
+    @property
+    def error(self) -> float:
+        return float(self.losses[-1].mean())
+
+    def beats(self, other: "Measured") -> bool:
+        return _is_clear(other.losses[-1] - self.losses[-1])
+
+    @property
+    def is_falling(self) -> bool:
+        """Whether the last two doublings of the rows helped."""
+        return _is_clear(self.losses[-3] - self.losses[-1])
+
+
+def _is_clear(gains: Floats) -> bool:
+    return bool(gains.mean() > 2 * gains.std() / np.sqrt(len(gains)))
+
+
+class Ladder:
+    """The folds, the loss and the cap are those of `choice`."""
+
+    def __init__(self, choice: Choice) -> None:
+        self.choice, self.training, self.folds = choice, choice.training, choice.folds
+        self.features = self.training.scaling.view(self.training.raw, "scaled")
+        # For each size, each fold's training rows. The other half of the largest comes last.
+        steps = [choice.folds]
+        for _ in range(_HALVINGS):
+            steps.insert(0, [Fold(f.halved(self.training.units), f.validation) for f in steps[0]])
+        self.row_sets = [[fold.training for fold in folds] for folds in steps]
+        self.row_sets.append(list(map(np.setdiff1d, self.row_sets[-1], self.row_sets[-2])))
+
+    @property
+    def sizes(self) -> Floats:
+        return np.array([np.mean(list(map(len, sets))) for sets in self.row_sets[:-1]])
+
+    def constant(self) -> Measured:
+        def fit(rows: Rows) -> Fitted:
+            typical = np.mean if self.training.classify else np.median
+            guess = typical(self.training.targets[rows], axis=0)
+            return lambda asked: np.tile(guess, (len(asked), 1))
+
+        return self._measure([list(map(fit, sets)) for sets in self.row_sets])
+
+    def tree(self, leaves: int) -> Measured:
+        def fit(rows: Rows) -> Fitted:
+            # On class indicators, least squares makes the splits of the Gini impurity.
+            tree = DecisionTreeRegressor(max_leaf_nodes=leaves, random_state=self.choice.seed)
+            tree.fit(self.features[rows], self.training.targets[rows])
+            return lambda asked: tree.predict(self.features[asked]).reshape(len(asked), -1)
+
+        fitted = in_parallel(fit, [(rows,) for sets in self.row_sets for rows in sets])
+        return self._measure(self._by_size(fitted))
+
+    def blend(self, choice: Choice) -> Measured:
+        """Each member keeps the setting that it was given at the largest size."""
+
+        def outputs(members: list[Member], asked: Rows) -> Floats:
+            return choice.outputs(members, self.training.raw[asked])
+
+        blends = choice.refit(*(rows for sets in self.row_sets for rows in sets))
+        return self._measure(self._by_size([partial(outputs, members) for members in blends]))
+
+    def nearest_neighbour(self) -> Floats:
+        """Each validation unit's loss when it copies the label of the nearest training row."""
+        guesses = []
+        for fold in self.folds:
+            known = fold.training[:_MOST_NEIGHBOURS]
+            places = pairwise_distances_argmin(self.features[fold.validation], self.features[known])
+            guesses.append(self.training.truth[known[places]])
+        return self._losses(np.concatenate(guesses))
+
+    def _by_size(self, fitted: Sequence[Fitted]) -> list[Sequence[Fitted]]:
+        return [fitted[i : i + len(self.folds)] for i in range(0, len(fitted), len(self.folds))]
+
+    def _measure(self, fitted: Sequence[Sequence[Fitted]]) -> Measured:
+        def predictions(models: Sequence[Fitted]) -> Values:
+            pairs = zip(models, self.folds, strict=True)
+            return self.choice.output.decide(np.vstack([m(fold.validation) for m, fold in pairs]))
+
+        def training_error(models: Sequence[Fitted], sets: list[Rows]) -> float:
+            pairs = zip(models, (rows[:_ROWS_FOR_TRAINING_ERROR] for rows in sets), strict=True)
+            return float(np.mean([self.choice.loss(model(rows), rows) for model, rows in pairs]))
+
+        *by_size, other_half = in_parallel(predictions, zip(fitted))
+        losses = np.array(list(map(self._losses, by_size)))
+        losses[-2] = (losses[-2] + self._losses(other_half)) / 2
+        # Two models from disjoint rows are independent draws, so half of their mean squared
+        # difference is the variance. For classes, that is half of how often they disagree.
+        truth = self.training.truth[validated(self.folds)]
+        error = (self._apart(by_size[-2], truth) + self._apart(other_half, truth)) / 2
+        variance = self._apart(by_size[-2], other_half) / 2
+        training_errors = np.array(
+            in_parallel(training_error, zip(fitted[:-1], self.row_sets, strict=False))
+        )
+        return Measured(losses, training_errors, max(error - variance, 0.0), min(variance, error))
+
+    def _losses(self, predictions: Values) -> Floats:
+        rows = validated(self.folds)
+        truth, units = self.training.truth[rows], self.training.units[rows]
+        return unit_losses(predictions, truth, units, self.choice.cap)
+
+    def _apart(self, first: Values, second: Values) -> float:
+        gaps = first != second if self.training.classify else np.square(first - second)
+        units = self.training.units[validated(self.folds)]
+        return float(np.average(gaps, weights=1 / np.bincount(units)[units]))

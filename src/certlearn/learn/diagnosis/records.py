@@ -1,0 +1,69 @@
+"""What a diagnosis holds. Every figure is an estimate; none is a guarantee."""
+
+from typing import Literal
+
+import msgspec
+
+Recommendation = Literal["more data", "bigger model", "limit"]
+
+
+class Range(msgspec.Struct, frozen=True):
+    """An estimate, and the ends of a likely range around it."""
+
+    estimate: float
+    low: float
+    high: float
+
+
+class Outlook(Range, frozen=True):
+    """The error to expect from a table with `times` the rows."""
+
+    times: int
+    rows: int
+
+
+class Profile(msgspec.Struct, frozen=True):
+    """One model: its errors at each of the diagnosis's `sizes`, and the parts of the last one."""
+
+    name: str
+    errors: tuple[float, ...]
+    training_errors: tuple[float, ...]
+    # With the Bayes error's estimate, these two add up to `errors[-1]`.
+    estimation: float
+    approximation: float
+    # These two add up to the error, or a regression's squared error, at half the largest size.
+    bias_and_noise: float
+    variance: float
+
+
+class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):
+    """Each error is the error rate or, where there is a `cap`, the absolute error capped at it."""
+
+    kind: Literal["estimate"] = "estimate"
+    recommendation: Recommendation
+    target: str
+    cap: float | None
+    # The names, among `models`, of the one that `fit` makes and of the best one found.
+    diagnosed: str
+    best: str
+    # The mean number of training rows at each point of the curves.
+    sizes: tuple[int, ...]
+    # In order of rising capacity.
+    models: tuple[Profile, ...]
+    bayes_error: Range
+    nearest_neighbour_error: float
+    forecasts: tuple[Outlook, ...]
+    # Whether the best model beats a constant guess by more than luck.
+    beats_guessing: bool
+    seed: int
+    rows_read: int
+    rows_unread: int
+    # `fit` with this seed, and this share held out or less, certifies on unread rows only.
+    holdout: float
+    notes: tuple[str, ...]
+
+    def model(self, name: str) -> Profile:
+        return next(profile for profile in self.models if profile.name == name)
+
+    def to_json(self) -> str:
+        return msgspec.json.format(msgspec.json.encode(self), indent=2).decode() + "\n"

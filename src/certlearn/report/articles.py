@@ -1,0 +1,88 @@
+"""Text, tables and figures that are no certificate: for a terminal, Markdown or one HTML page."""
+
+import io
+import os
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from markupsafe import Markup
+from rich.console import Console
+
+from certlearn.certificate import write_atomically
+from certlearn.report import html, markdown, terminal
+from certlearn.report.charts import Panel
+from certlearn.report.grids import Grid
+from certlearn.report.text import printable
+
+FIGURE_HEIGHT = 3.5
+
+
+class Typed(str):
+    """What a user types, so no line is broken."""
+
+
+class Figures(Grid):
+    """A name in the first column, and numbers in the others."""
+
+    @property
+    def numeric(self) -> list[bool]:
+        return [place > 0 for place in range(len(self.headings))]
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str
+    heading: str
+    parts: Sequence[str | Grid]
+    panels: Sequence[Panel] = ()
+
+
+@dataclass(frozen=True)
+class Article:
+    kicker: str
+    title: str
+    opening: Sequence[str]
+    sections: Sequence[Section]
+    has_contents: bool = False
+
+    def text(self) -> str:
+        def shown(part: str | Grid) -> str:
+            if isinstance(part, Typed):
+                return f"  {part}\n"
+            if isinstance(part, str):
+                return textwrap.fill(printable(part), 88, break_on_hyphens=False) + "\n"
+            output = io.StringIO()
+            Console(file=output, width=1000).print(terminal._table(part))
+            return output.getvalue()
+
+        return "\n".join(map(shown, (self.title, *self._parts())))
+
+    def markdown(self) -> str:
+        parts = (
+            markdown._text(part) if isinstance(part, str) else markdown._table(part)
+            for part in self._parts()
+        )
+        return "\n\n".join([f"## {markdown._text(self.title)}", *parts]) + "\n"
+
+    def html(self) -> str:
+        return html.render("article.html", article=self, figure=_figure, typed=Typed)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        is_page = Path(path).suffix.lower() in (".html", ".htm")
+        write_atomically(path, self.html() if is_page else self.markdown())
+
+    def _parts(self) -> Iterator[str | Grid]:
+        yield from self.opening
+        for section in self.sections:
+            yield from [section.heading] * self.has_contents
+            yield from section.parts
+
+
+def _figure(panel: Panel) -> Markup:
+    from certlearn.report.plots import new_figure, svg
+
+    with new_figure(FIGURE_HEIGHT) as figure:
+        panel.draw(figure.subplots())
+        return svg(figure, panel.description)
