@@ -1,0 +1,52 @@
+"""The topics, in the order of a course."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from certlearn.errors import InputError
+from certlearn.lab.bayes import bayes
+from certlearn.lab.capacity import srm, tradeoff
+from certlearn.lab.concentration import coins, marbles
+from certlearn.lab.growth import growth
+from certlearn.lab.no_free_lunch import no_free_lunch
+from certlearn.lab.perceptron import perceptron
+from certlearn.lab.pu import pu
+from certlearn.lab.topics import Result, Topic
+from certlearn.lab.uniform import bounds, erm
+from certlearn.lab.validation import validation
+from certlearn.report.articles import Article
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_BASICS = marbles, coins, growth, perceptron, erm, bounds
+TOPICS = {t.name: t for t in (*_BASICS, tradeoff, srm, no_free_lunch, validation, pu, bayes)}
+
+
+def topic_named(name: str) -> Topic:
+    key = str(name).lower().replace("_", "-")
+    if key not in TOPICS:
+        raise InputError(f"There is no topic {name!r}. Choose from {', '.join(TOPICS)}.")
+    return TOPICS[key]
+
+
+def run(topic: str, **parameters: float) -> Result:
+    """Run a topic's simulation. `TOPICS[topic].parameters` has the defaults and the ranges."""
+    return topic_named(topic).run(**parameters)
+
+
+def draw(topic: str, ax: "Axes", panel: int = 0, **parameters: float) -> Result:
+    """Run a topic, and draw one panel of its figure on a Matplotlib axis."""
+    result = run(topic, **parameters)
+    result.draw(ax, panel)
+    return result
+
+
+def page(results: Iterable[Result]) -> Article:
+    """The results under one list of links. `.save("lab.html")` writes the page."""
+    opening = (
+        "Each topic is a seeded simulation in which the truth is known. It shows a result hold, "
+        "and what happens without its assumption. The command under it repeats the run."
+    )
+    sections = [result.section(result.title) for result in results]
+    return Article("Lab", "The theorems at work", [opening], sections, has_contents=True)
