@@ -1,0 +1,44 @@
+import pkgutil
+import re
+import runpy
+from pathlib import Path
+
+from certlearn import bounds, lab
+from certlearn.cli import main
+
+ROOT = Path(__file__).parents[1]
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text("utf-8")
+
+
+def test_the_api_page_is_fresh():
+    built = runpy.run_path(str(ROOT / "docs" / "build_api.py"))["page"]()
+    assert page("api.md") == built, "Run `python docs/build_api.py`."
+
+
+def test_each_theorem_names_functions_and_tests_that_exist():
+    lines = page("theorems.md").splitlines()
+    rows = [line.split(" | ") for line in lines if line.startswith("| ") and "Assumes" not in line]
+    named = set()
+    for theorem, _, functions, tests in rows:
+        functions, tests = (re.findall("`(.*?)`", cell) for cell in (functions, tests))
+        assert functions, theorem
+        assert tests, theorem
+        for name in functions:
+            assert callable(
+                getattr(bounds, name, None) or pkgutil.resolve_name(f"certlearn.{name}")
+            )
+        for file, test in (name.split("::") for name in tests):
+            assert f"def {test}(" in (ROOT / "tests" / file).read_text("utf-8"), theorem
+        named.update(functions)
+    limits = {name for name in bounds.__all__ if name.endswith(("_upper", "_radius", "_excess"))}
+    assert limits - named == set()
+
+
+def test_the_guide_has_every_command_and_the_lab_page_every_parameter():
+    assert [name for name in main.list_commands(None) if f"`{name}" not in page("guide.md")] == []
+    for name, topic in lab.TOPICS.items():
+        [row] = [line for line in page("lab.md").splitlines() if line.startswith(f"| `{name}`")]
+        assert re.findall(r"`--(\w+)", row) == list(topic.parameters)[:-1]
