@@ -223,3 +223,9 @@ def test_every_split_keeps_groups_whole_and_loses_no_row(groups, seed, data):
     assert len(set(groups[training])) == size
     assert not set(groups[training]) & set(groups[certifying])
     assert sorted([*training, *certifying]) == list(range(len(groups)))
+
+
+@pytest.mark.parametrize("seed", [0, 42])
+def test_the_order_does_not_undo_a_users_shuffle_with_the_same_seed(seed):
+    frame = noise().sort_values("y").sample(frac=1, random_state=seed)
+    assert 0.3 < frame.y.iloc[sample_of(frame, seed).past(120)].mean() < 0.7

@@ -26,6 +26,7 @@ from certlearn.tables import Table, Texts, require_consistent
 from certlearn.tables.columns import Rows
 
 LEAST_UNITS = 4
+_SALT = int.from_bytes(b"cert")
 
 
 @dataclass(frozen=True)
@@ -121,8 +122,9 @@ def draw_sample(
     else:
         notes += _ungrouped_notes(table, features, counted)
     _require_enough(draws.max() + 1, unit)
-    # NumPy promises that RandomState's stream never changes.
-    units = np.random.RandomState(seed).permutation(draws.max() + 1)[draws]
+    # NumPy promises that RandomState's stream never changes. Without the salt, this would exactly
+    # undo a user's own `frame.sample(frac=1, random_state=seed)`.
+    units = np.random.RandomState([seed, _SALT]).permutation(draws.max() + 1)[draws]
     order = np.argsort(units, kind="stable")
     notes = [*table.notes, *notes]
     return Sample(table, roles, target, features, counted[order], units[order], unit, tuple(notes))
