@@ -15,7 +15,7 @@ MOST_ROWS = 8000
 def main():
     print("| Table | Rows | No change | 4x forecast | Likely range | Truth | Nearer | Advice |")
     print("|---|--:|--:|--:|--:|--:|---|---|")
-    nearer, inside = [], []
+    nearer, nearer_than_raw, inside = [], [], []
     for name, _, frame in tables(parser(__doc__).parse_args()):
         frame = frame.sample(frac=1, random_state=np.random.default_rng(0))
         task = "classification" if has_classes(frame) else "regression"
@@ -26,6 +26,8 @@ def main():
         run = fit(frame, TARGET, task=task, holdout=holdout, cap=found.cap)
         truth = run.certificate.claims[0].estimate
         nearer.append(abs(ahead.estimate - truth) < abs(now.estimate - truth))
+        raw = next(model for model in found.models if model.name == found.diagnosed).errors[-1]
+        nearer_than_raw.append(abs(ahead.estimate - truth) < abs(raw - truth))
         inside.append(ahead.low <= truth <= ahead.high)
         print(
             f"| {name} | {len(quarter):,} | {now.estimate:.4f} | {ahead.estimate:.4f} "
@@ -34,6 +36,7 @@ def main():
             flush=True,
         )
     print(f"\nOf {len(nearer)}: nearer on {sum(nearer)}, inside the range on {sum(inside)}.")
+    print(f"Nearer than the plain cross-validated error on {sum(nearer_than_raw)}.")
 
 
 if __name__ == "__main__":

@@ -127,8 +127,8 @@ def one_of_each(rows: Rows, groups: Rows, labelled: Mask, terms: Terms, was_name
                 "were labelled within one table, pass --design single."
             )
         keys = 2 * groups + labelled
-    # NumPy promises that RandomState's stream never changes.
-    order = np.random.RandomState(0).permutation(len(rows))
+    # NumPy promises that RandomState's stream never changes. The salt keeps it from a user's own.
+    order = np.random.RandomState([0, int.from_bytes(b"pu")]).permutation(len(rows))
     return np.sort(rows[order[np.unique(keys[order], return_index=True)[1]]])
 
 
