@@ -13,8 +13,10 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from certlearn import Certificate, ERMClassifier, InputError, SRMClassifier, verify
 from certlearn.bounds import hypergeometric_upper
 from certlearn.hypotheses import Finite, HalfSpaces, Intervals, Stumps, Trees, Union
+from certlearn.learn.sample import Roles, draw_sample
 from certlearn.report.html import report_html
 from certlearn.report.terminal import certificate_text
+from certlearn.tables import read_table
 
 
 def quadrant(n, noise=0.05, seed=0):
@@ -137,7 +139,8 @@ def test_a_date_column_brings_its_note():
 
 
 def test_reading_the_labels_from_the_rows_is_paid_by_a_prior():
-    X, order = quadrant(6)[0], np.random.RandomState(0).permutation(6)
+    X, labels = quadrant(6)[0], {"x": range(6), "y": list("aaabbb")}
+    order = np.argsort(draw_sample(read_table(labels), Roles("y"), 0).rows)
     total = 0
     for firsts in product((0, 1), repeat=5):
         if any(firsts):

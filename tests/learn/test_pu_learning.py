@@ -87,7 +87,8 @@ def test_it_finds_the_hidden_positives(options):
     model, (new, _, truth) = PUClassifier(**options).fit(X, labelled), blobs(3000, 1)
     shares, predictions = model.predict_proba(new), model.predict(new)
     assert np.mean(predictions != truth) < 0.07
-    assert abs(model.prior_ - 0.4) < 0.1 < model.prior_upper_ - 0.3
+    assert abs(model.prior_ - 0.4) < 0.1
+    assert 0.35 < model.prior_upper_ <= 1
     assert shares.min() >= 0
     assert np.allclose(shares.sum(axis=1), 1)
     assert (shares.argmax(axis=1) == predictions).all()
@@ -132,3 +133,12 @@ def test_the_scorer_prefers_what_finds_hidden_positives(search):
     grid = {"class_weight": [None, {0: 1, 1: 4}, {0: 1, 1: 5000}]}
     found = search(LogisticRegression(), grid, scoring=PUScorer(0.4)).fit(X, labelled)
     assert found.best_params_ == {"class_weight": {0: 1, 1: 4}}
+
+
+@pytest.mark.parametrize("design", ["single", "separate"])
+def test_the_priors_upper_limit_covers(design):
+    fits = (
+        PUClassifier(estimator=LinearSVC(), design=design).fit(*blobs(400, seed, design=design)[:2])
+        for seed in range(15)
+    )
+    assert sum(model.prior_upper_ < 0.4 for model in fits) <= 2

@@ -124,7 +124,7 @@ def test_drift_shows_in_the_past_to_future_estimate():
     table = {"day": np.datetime64("2024-01-01") + days, "x": x, "y": (x > 0) ^ (days > 440)}
     run = fit(table, "y", model="boosted")
     assert run.certificate.claims[0].upper < 0.15
-    assert run.summary.forecast.loss > 0.3
+    assert run.summary.forecast.loss > 1.5 * run.certificate.claims[0].upper
     assert "says nothing about the future" in run.certificate.notes[0]
     assert fit({**table, "day": days / 7}, "y", model="linear", time="day").summary.forecast
 

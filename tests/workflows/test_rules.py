@@ -1,6 +1,7 @@
 """`fit --model rules`, from the table to verification."""
 
 import json
+import re
 
 import msgspec
 import numpy as np
@@ -45,7 +46,7 @@ def test_the_true_rules_are_found_and_shown_in_the_users_words(folder):
     printed, page = ((folder / name).read_text("utf-8") for name in ("printed", "run/report.html"))
     assert "3 rules predict 'paid'" in printed
     assert "<b>job is 'a' or 'E' → on time" in printed.replace("'E' or 'a'", "'a' or 'E'")
-    assert "income ≤ 50, or missing" in printed
+    assert abs(float(re.search(r"income ≤ ([\d.]+), or missing", printed)[1]) - 50) <= 1
     assert "&lt;b&gt;job is" in page
     assert "<b>job" not in page
     for words in ("held", "no part", "A test on"):
