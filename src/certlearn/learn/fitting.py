@@ -12,7 +12,7 @@ from certlearn.learn.automatic import Progress, learn
 from certlearn.learn.evaluation import Evaluation
 from certlearn.learn.forecasting import forecast_notes
 from certlearn.learn.fresh import fresh_rows, with_items
-from certlearn.learn.items import item_column, items_note, repeats
+from certlearn.learn.items import draws_are_items, item_column, items_note
 from certlearn.learn.provenance import columns_left_out, provenance_of
 from certlearn.learn.sample import Roles, Sample, draw_sample
 from certlearn.learn.theory.rules import rules_run
@@ -93,11 +93,7 @@ def read_sample(source: Any, roles: Roles, seed: int) -> Sample:
     as_text = [name for name in (roles.target, roles.group, item) if name is not None]
     table = source if isinstance(source, Table) else read_table(source, as_text=as_text)
     sample = draw_sample(table, roles, seed)
-    if (
-        item is None
-        or item in sample.roles.keep
-        or not repeats(table, item, sample.rows, was_named=bool(roles.item))
-    ):
+    if item is None or not draws_are_items(sample, item):
         return sample
     sample = draw_sample(table, replace(roles, group=item), seed)
     return replace(sample, notes=(*sample.notes, items_note(item)))

@@ -6,6 +6,7 @@ import numpy as np
 
 from certlearn.errors import InputError
 from certlearn.learn.cells import cell_values
+from certlearn.learn.sample import Sample
 from certlearn.tables import Table, column_names, find_name, read_table
 from certlearn.tables.columns import Rows
 from certlearn.tables.item_ids import id_columns
@@ -40,6 +41,14 @@ def repeats(table: Table, name: str, rows: Rows, *, was_named: bool) -> bool:
     ids = cell_values(table.columns[name].take(rows))
     n_items = len(np.unique(ids, equal_nan=False))
     return n_items < len(rows) and (was_named or n_items >= _LEAST_ITEMS)
+
+
+def draws_are_items(sample: Sample, item: str) -> bool:
+    """Whether the sample's rows repeat the items, and the user did not keep them as a feature."""
+    roles = sample.roles
+    return item not in roles.keep and repeats(
+        sample.table, item, sample.rows, was_named=bool(roles.item)
+    )
 
 
 def items_note(name: str) -> str:

@@ -54,17 +54,17 @@ class Article:
             if isinstance(part, str):
                 return textwrap.fill(printable(part), 88, break_on_hyphens=False) + "\n"
             output = io.StringIO()
-            Console(file=output, width=1000).print(terminal._table(part))
+            Console(file=output, width=1000).print(terminal.grid_table(part))
             return output.getvalue()
 
         return "\n".join(map(shown, (self.title, *self._parts())))
 
     def markdown(self) -> str:
         parts = (
-            markdown._text(part) if isinstance(part, str) else markdown._table(part)
+            markdown.escaped(part) if isinstance(part, str) else markdown.grid_table(part)
             for part in self._parts()
         )
-        return "\n\n".join([f"## {markdown._text(self.title)}", *parts]) + "\n"
+        return "\n\n".join([f"## {markdown.escaped(self.title)}", *parts]) + "\n"
 
     def html(self) -> str:
         return html.render("article.html", article=self, figure=_figure, typed=Typed)

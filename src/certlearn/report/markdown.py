@@ -16,26 +16,26 @@ _LINKS = re.compile(r"(?<=@)|(?<=:)(?=\S)|(?<=www)(?=\.)", re.IGNORECASE)
 
 def report_markdown(certificate: Certificate) -> str:
     data = certificate.data
-    parts = [f"## {_text(headline(certificate))}"]
+    parts = [f"## {escaped(headline(certificate))}"]
     parts += [
-        f"**{_MARKS[verdict]} {verdict.capitalize()}: {_text(subject)}.** {_text(reason)}"
+        f"**{_MARKS[verdict]} {verdict.capitalize()}: {escaped(subject)}.** {escaped(reason)}"
         for verdict, subject, reason in wording.verdicts(certificate)
     ]
     for grid in grids(certificate):
-        parts += [_text(grid.caption or ""), _table(grid)]
-    parts += map(_text, wording.remarks(certificate))
-    parts += ["### What it assumes", "\n".join(f"- {_text(a)}" for a in certificate.assumptions)]
+        parts += [escaped(grid.caption or ""), grid_table(grid)]
+    parts += map(escaped, wording.remarks(certificate))
+    parts += ["### What it assumes", "\n".join(f"- {escaped(a)}" for a in certificate.assumptions)]
     if data:
-        name = _text(data.name or "A table in memory")
-        parts.append(f"Data: {name}, {data.rows:,} rows, SHA-256 {_text(data.sha256)}.")
+        name = escaped(data.name or "A table in memory")
+        parts.append(f"Data: {name}, {data.rows:,} rows, SHA-256 {escaped(data.sha256)}.")
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _table(grid: Grid) -> str:
+def grid_table(grid: Grid) -> str:
     rule = ["--:" if numeric else "---" for numeric in grid.numeric]
-    rows = [grid.headings, rule, *([_text(cell) for cell in row] for row in grid.rows)]
+    rows = [grid.headings, rule, *([escaped(cell) for cell in row] for row in grid.rows)]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
-def _text(text: str) -> str:
+def escaped(text: str) -> str:
     return _LINKS.sub("&#8203;", _MARKUP.sub(r"\\\g<0>", printable(text)))

@@ -29,7 +29,7 @@ def certificate_text(certificate: Certificate) -> str:
     for grid in grids(certificate):
         if grid.caption:
             console.print(_text(grid.caption))
-        console.print(_table(grid))
+        console.print(grid_table(grid))
         console.print()
     for verdict, subject, reason in wording.verdicts(certificate):
         console.print(
@@ -55,11 +55,11 @@ def run_text(summary: Summary, folder: Path | None) -> str:
     if summary.selection is None:
         return text
     output, grid = io.StringIO(), selection.grid(summary)
-    Console(file=output, width=1000).print(_table(grid))
+    Console(file=output, width=1000).print(grid_table(grid))
     return f"{text}\n{grid.caption}\n\n{output.getvalue()}\n{selection.legend(summary)}\n"
 
 
-def _table(grid: Grid) -> Table:
+def grid_table(grid: Grid) -> Table:
     table = Table(box=None, padding=(0, 0, 0, 2))
     for heading, numeric in zip(grid.headings, grid.numeric, strict=True):
         table.add_column(heading, justify="right" if numeric else "left")

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from certlearn.learn.items import item_column, repeats
+from certlearn.learn.items import draws_are_items, item_column
 from certlearn.learn.sample import Roles, Sample, draw_sample
 from certlearn.models.arrays import Floats
 from certlearn.tables import Texts, read_table
@@ -37,11 +37,7 @@ class Draws:
         roles = Roles(_TARGET, "classification", keep=keep)
         sample = draw_sample(table, roles, seed, learning=False)
         item = item_column(table, None, None, _TARGET)
-        if (
-            item
-            and item not in sample.roles.keep
-            and repeats(table, item, sample.rows, was_named=False)
-        ):
+        if item and draws_are_items(sample, item):
             grouped = draw_sample(table, replace(roles, group=item), seed, learning=False)
             note = f"Rows that share a value of {item!r} are one draw: one at random counts."
             sample = replace(grouped, features=sample.features, notes=(*grouped.notes, note))

@@ -19,7 +19,7 @@ from certlearn.evidence.training import TrainingErrors
 from certlearn.hypotheses import Fit, HypothesisClass, Trees, Union
 from certlearn.learn.estimators import TableEstimator, checked_target
 from certlearn.learn.evaluation import CANDIDATE
-from certlearn.learn.items import item_column, repeats
+from certlearn.learn.items import draws_are_items, item_column
 from certlearn.learn.sample import Roles, draw_sample
 from certlearn.learn.theory.lesson import Lesson, matrix
 from certlearn.learn.theory.notes import sample_notes
@@ -77,11 +77,7 @@ class _Minimiser(ClassifierMixin, TableEstimator):  # type: ignore[misc]
         if len(classes) < 2:
             raise InputError(f"y has one class only, {target.levels[0]!r}: nothing to tell apart.")
         item = item_column(table, None, None, name)
-        if (
-            item is not None
-            and item not in sample.roles.keep
-            and repeats(table, item, sample.rows, was_named=False)
-        ):
+        if item is not None and draws_are_items(sample, item):
             raise InputError(
                 f"The bound needs independent rows, and these repeat the items in {item!r}. Give "
                 "one row of each, or use CertifiedClassifier; if the column names no items, pass "
