@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-KNOWN = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "metric_cases.py"))
+KNOWN = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/quality/metric_cases.py"))
 POPULATION = KNOWN["rows_of"](np.random.default_rng(0), 50_000)
 TRIES = 20
 

@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 
 import numpy as np
-from pu_tables import NAMES, hidden
-from real_tables import parser, tables
 
+from benchmarks.quality.pu_tables import NAMES, hidden
+from benchmarks.quality.real_tables import parser, tables
 from certlearn import PUClassifier
 
 HEADINGS = [

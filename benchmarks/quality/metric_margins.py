@@ -1,13 +1,13 @@
 """Each metric's margin over the normal limit's, 1.645 standard deviations of its estimate.
 
-    python benchmarks/metric_margins.py
+    python -m benchmarks quality metric_margins
 
 Also the winner's margin, against Bonferroni's and a lone candidate's.
 """
 
 import numpy as np
-from metric_cases import CASES, claims_of, rows_of
 
+from benchmarks.quality.metric_cases import CASES, claims_of, rows_of
 from certlearn import certify_scores
 
 SIZES, SAMPLES, BOUNDED = (100, 1000, 10_000), 150, 10

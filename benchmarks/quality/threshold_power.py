@@ -1,6 +1,6 @@
 """How often a threshold is found, and how useful it is, against each of MAPIE's settings.
 
-    python benchmarks/threshold_power.py FOLDER [TRIES]
+    python -m benchmarks quality threshold_power FOLDER [TRIES]
 
 FOLDER holds tables with a `target` of two classes. A model is fitted to a third of each, and the
 rest is the population from which 500 rows are drawn. Usefulness is the population's precision

@@ -6,11 +6,11 @@ held-out errors, which can be zero and are plain means.
 """
 
 import numpy as np
-from real_tables import TARGET, has_classes, parser, tables
 from scipy.stats import gmean
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import train_test_split
 
+from benchmarks.quality.real_tables import TARGET, has_classes, parser, tables
 from certlearn import certify, fit
 
 

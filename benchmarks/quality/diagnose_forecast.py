@@ -5,8 +5,8 @@ on, the ones past the cut too. "No change" is the diagnosis's own estimate for t
 """
 
 import numpy as np
-from real_tables import TARGET, has_classes, parser, tables
 
+from benchmarks.quality.real_tables import TARGET, has_classes, parser, tables
 from certlearn import diagnose, fit
 
 MOST_ROWS = 8000

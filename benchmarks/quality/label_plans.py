@@ -1,6 +1,5 @@
 """Plans against their power in simulation, and sequential labels against MAPIE's."""
 
-import time
 from functools import partial
 
 import numpy as np
@@ -59,13 +58,11 @@ def plans():
             {"within": 0, "disagreement": 0.07},
         ),
     ]
-    print("| Plan, at power 0.8 | Labels | Simulated power | ms |\n|---|--:|--:|--:|")
+    print("| Plan, at power 0.8 | Labels | Simulated power |\n|---|--:|--:|")
     for name, succeeds, arguments, options in cases:
-        start = time.process_time()
         found = plan(*arguments, **options)
-        spent = 1000 * (time.process_time() - start)
         power = np.mean([succeeds(found.labels, found.delta) for _ in range(RUNS)])
-        print(f"| {name} | {found.labels:,} | {power:.2f} | {spent:.0f} |")
+        print(f"| {name} | {found.labels:,} | {power:.2f} |")
 
 
 def stop(bettor, losses):

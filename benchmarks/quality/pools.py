@@ -2,7 +2,8 @@
 
 import numpy as np
 import pandas as pd
-from real_tables import TARGET, has_classes, tables
+
+from benchmarks.quality.real_tables import TARGET, has_classes, tables
 
 
 def pools(options, cache):

@@ -1,6 +1,6 @@
 """The share of 95% certificates in which every claim is true, for each metric and mode.
 
-    python benchmarks/coverage_table.py [TRIES]
+    python -m benchmarks quality coverage_table [TRIES]
 
 The truth is the value on 500,000 draws from the population of metric_cases.py.
 """
@@ -8,7 +8,8 @@ The truth is the value on 500,000 draws from the population of metric_cases.py.
 import sys
 
 import numpy as np
-from metric_cases import CASES, failure_rate, rows_of
+
+from benchmarks.quality.metric_cases import CASES, failure_rate, rows_of
 
 SIZES = (10, 50, 1000)
 

@@ -7,14 +7,13 @@ cross-validation on two thirds of the rows, and certified on the rest. Copies co
 """
 
 import math
-import time
 
 import numpy as np
 import pandas as pd
-from real_tables import TARGET, has_classes, parser, tables
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.tree import DecisionTreeClassifier
 
+from benchmarks.quality.real_tables import TARGET, has_classes, parser, tables
 from certlearn import fit
 from certlearn.bounds import binomial_upper, hypergeometric_upper
 from certlearn.hypotheses import Space, Trees
@@ -50,17 +49,14 @@ def held_out_bound(X, y):
 
 
 def main():
-    print(
-        "| Table | Rules | Error | Bound | CART, closed form | CART, tight | Hold-out | Seconds |"
-    )
-    print("|---|--:|--:|--:|--:|--:|--:|--:|")
+    print("| Table | Rules | Error | Bound | CART, closed form | CART, tight | Hold-out |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
     ratios = []
     for name, path, frame in tables(parser(__doc__).parse_args()):
         if not has_classes(frame):
             continue
-        start = time.process_time()
         run = fit(path, TARGET, model="rules")
-        seconds, claim = time.process_time() - start, run.certificate.claims[0]
+        claim = run.certificate.claims[0]
         frame = frame.iloc[draw_sample(read_table(path), Roles(TARGET), 0).rows]
         X = pd.get_dummies(frame.drop(columns=TARGET)).to_numpy(float)
         y = pd.factorize(frame[TARGET])[0]
@@ -68,9 +64,9 @@ def main():
         ratios.append(claim.upper / np.array(rivals))
         count = min(run.summary.path, key=lambda step: step.bound).name
         shares = " | ".join(f"{share:.3f}" for share in (claim.estimate, claim.upper, *rivals))
-        print(f"| {name} | {count} | {shares} | {seconds:.1f} |", flush=True)
+        print(f"| {name} | {count} | {shares} |", flush=True)
     means = " | ".join(f"{mean:.2f}" for mean in np.exp(np.log(ratios).mean(axis=0)))
-    print(f"| Rules' bound over this one, geometric mean | | | | {means} | |")
+    print(f"| Rules' bound over this one, geometric mean | | | | {means} |")
 
 
 if __name__ == "__main__":

@@ -6,8 +6,8 @@ confidence of 50% gives failures every chance.
 """
 
 import numpy as np
-from real_tables import TARGET, has_classes, parser, tables
 
+from benchmarks.quality.real_tables import TARGET, has_classes, parser, tables
 from certlearn import fit
 
 

@@ -1,6 +1,6 @@
 """The share of each peer's labels with which certlearn reaches that peer's margin.
 
-    python benchmarks/label_savings.py FOLDER
+    python -m benchmarks quality label_savings FOLDER
 
 FOLDER holds wide CSV files: `item`, perhaps `group`, and a column of scores from 0 to 1 for each
 model. A smaller sample is evenly spaced order statistics of the scores. δ is 0.05.

@@ -4,11 +4,11 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from pools import pools
-from real_tables import parser
 from scipy.optimize import brentq
 from scipy.stats import beta, binom, gmean
 
+from benchmarks.quality.pools import pools
+from benchmarks.quality.real_tables import parser
 from certlearn.bounds import stratified_upper
 from certlearn.bounds.allocation import allocate
 

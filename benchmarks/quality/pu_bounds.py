@@ -1,6 +1,5 @@
-"""The joint PU bound: its margin and time, and its worst failure rate by full enumeration."""
+"""The joint PU bound: its margin, and its worst failure rate by full enumeration."""
 
-import time
 from itertools import product
 
 import numpy as np
@@ -20,14 +19,14 @@ CASES = [
 
 
 def margins(design, prior, miss, alarm, n, m):
-    """The joint bound's margin and its time, and the margin of two binomial limits."""
+    """The joint bound's margin, and the margin of two binomial limits."""
     missed, rows = round(miss * n), m + n * (design == "single")
     total = round((prior * (1 - miss) + (1 - prior) * alarm) * rows)
-    flagged, start = total - (n - missed) * (design == "single"), time.process_time()
+    flagged = total - (n - missed) * (design == "single")
     joint = pu_error_upper(missed, n, flagged, m, DELTA, prior=prior, design=design)
-    seconds, error = time.process_time() - start, 2 * prior * missed / n + total / rows - prior
+    error = 2 * prior * missed / n + total / rows - prior
     twice = pu_binomial_upper(missed, n, total, rows, DELTA, prior=prior)
-    return joint - error, seconds, twice - error
+    return joint - error, twice - error
 
 
 def worst_failure(design, prior, n, m):
@@ -52,15 +51,15 @@ def worst_failure(design, prior, n, m):
 
 
 if __name__ == "__main__":
-    print("| Design | π, FN, FP, positives, unlabelled | Two limits | Joint | Rows | Seconds |")
-    print("|---|---|--:|--:|--:|--:|")
+    print("| Design | π, FN, FP, positives, unlabelled | Two limits | Joint | Rows |")
+    print("|---|---|--:|--:|--:|")
     for design, case in product(("separate", "single"), CASES):
-        twice, seconds = (found := margins(design, *case))[2], found[1]
+        joint, twice = margins(design, *case)
         # The least share of the rows from which on the joint margin is no wider.
         for share in np.arange(0.46, 0.2, -0.02):
             if margins(design, *case[:3], *(round(share * n) for n in case[3:]))[0] > twice:
                 break
-        cells = f"{twice:.4f} | {found[0]:.4f} | {share + 0.02:.2f}x | {seconds:.2f}"
+        cells = f"{twice:.4f} | {joint:.4f} | {share + 0.02:.2f}x"
         print(f"| {design} | {', '.join(map(str, case))} | {cells} |", flush=True)
     for design, n, m in (("separate", 20, 50), ("single", 5, 10)):
         print(f"\n{design}, {n + m} rows: fails at most {worst_failure(design, 0.4, n, m):.4f}.")

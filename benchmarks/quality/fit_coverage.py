@@ -5,8 +5,8 @@ Each small table is drawn without replacement, and the true values are measured 
 """
 
 import numpy as np
-from real_tables import TARGET, parser, tables
 
+from benchmarks.quality.real_tables import TARGET, parser, tables
 from certlearn import fit
 
 

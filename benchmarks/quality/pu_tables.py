@@ -2,7 +2,8 @@
 
 import numpy as np
 import pandas as pd
-from real_tables import TARGET, has_classes
+
+from benchmarks.quality.real_tables import TARGET, has_classes
 
 NAMES = ["abalone", "adult", "letter", "magic", "mushroom", "phoneme", "satimage", "spambase"]
 POSITIVES, UNLABELLED, MOST_TEST_ROWS = 400, 2000, 4000

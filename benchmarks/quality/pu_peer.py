@@ -5,11 +5,12 @@ import warnings
 
 import numpy as np
 import pulearn
-from pu_tables import NAMES, POSITIVES, UNLABELLED, hidden
-from real_tables import parser, tables
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+
+from benchmarks.quality.pu_tables import NAMES, POSITIVES, UNLABELLED, hidden
+from benchmarks.quality.real_tables import parser, tables
 
 
 def measured(frame, seed):

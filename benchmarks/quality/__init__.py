@@ -1,0 +1,1 @@
+"""Margins, coverage, labels saved and certified errors: a script for each table."""
