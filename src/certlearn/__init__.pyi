@@ -24,6 +24,7 @@ from .models.run import Run as Run
 from .workflows.certify import certify as certify
 from .workflows.certify import certify_scores as certify_scores
 from .workflows.certify import certify_table as certify_table
+from .workflows.cluster import on_cluster as on_cluster
 from .workflows.compare import compare as compare
 from .workflows.compare import compare_table as compare_table
 from .workflows.demo import demo as demo

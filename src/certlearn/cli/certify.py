@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 @options.labelled_only
 @options.pu
 @options.claims
+@options.scheduler
 @options.outputs
 def command(tables: tuple[str, ...], model: str | None, as_json: bool, **settings: Any) -> None:
     """Bound a model's error, or another metric, from a TABLE of predictions or scores.

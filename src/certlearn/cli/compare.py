@@ -17,6 +17,7 @@ from certlearn.cli.output import conclude
 )
 @click.option("--best", is_flag=True, help="Ask only which could be the best; rules out more.")
 @options.claims
+@options.scheduler
 @options.outputs
 def command(tables: tuple[str, ...], as_json: bool, **settings: Any) -> None:
     """Bound the differences between candidates that were scored on the same items.

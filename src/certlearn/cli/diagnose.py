@@ -16,6 +16,7 @@ _AS_IN_FIT = "table target task group item drop keep labelled_only case holdout 
     show_default=True,
     help="The family of models to diagnose.",
 )
+@options.scheduler
 @options.report
 def command(table: str, as_json: bool, **settings: Any) -> None:
     """More data, a bigger model, or is this the limit? Estimate why a model of TABLE errs.

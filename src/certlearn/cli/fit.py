@@ -63,6 +63,7 @@ from certlearn.cli.output import conclude, progress_line
     help="Cap a regression's absolute errors here. By default, training decides.",
 )
 @click.option("--seed", type=int, default=0, show_default=True, help="Decides the split.")
+@options.scheduler
 @options.as_json
 def command(table: str, out: str, as_json: bool, **settings: Any) -> None:
     """Choose, fit and certify a model that predicts one column of TABLE from the others.

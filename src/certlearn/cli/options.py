@@ -90,6 +90,22 @@ expect = click.option(
 out = click.option("--out", metavar="FILE.json", help="Write the certificate to this file.")
 
 
+def _join_cluster(context: click.Context, _: click.Parameter, address: str | None) -> None:
+    if address is not None:
+        from certlearn.workflows.cluster import on_cluster
+
+        context.with_resource(on_cluster(address))
+
+
+scheduler = click.option(
+    "--scheduler",
+    metavar="ADDRESS",
+    expose_value=False,
+    callback=_join_cluster,
+    help="Work on this Dask cluster, such as tcp://127.0.0.1:8786. The result is the same.",
+)
+
+
 def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):

@@ -17,6 +17,7 @@ from certlearn.cli.output import conclude
 )
 @click.option("--prediction", metavar="COL", help="Each row's answer, for a required error.")
 @options.claims
+@options.scheduler
 @options.outputs
 def command(table: str, as_json: bool, **settings: Any) -> None:
     """Choose the most useful threshold that is certified to meet each --require.

@@ -10,6 +10,7 @@ from certlearn.cli.output import emit
 @click.argument("certificate")
 @click.argument("tables", metavar="[TABLE]...", nargs=-1)
 @click.option("--model", metavar="DIR", help="The model's folder, if it is not the certificate's.")
+@options.scheduler
 @options.as_json
 def command(certificate: str, tables: tuple[str, ...], model: str | None, as_json: bool) -> None:
     """Recompute a CERTIFICATE from its tallies and, given the TABLE, count the rows again."""
