@@ -5,10 +5,12 @@ from bisect import bisect
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
+from certlearn.errors import InputError
 from certlearn.tables.cells import Sheet
 from certlearn.tables.layout import Layout, Record
 from certlearn.tables.sieve import Sieve
 from certlearn.tables.table import places
+from certlearn.tables.totals import last_row_kind
 
 _BATCH_CELLS = 50_000
 
@@ -20,7 +22,7 @@ def read_grid(
     rows = sieve.data_rows(islice(records, layout.start, None))
     lines = array("q")
     # A batch of a column is kept as one string, which takes a fraction of a list's memory.
-    packed: dict[str, list[str]] = {name: [] for name in names}
+    packed: dict[str, list[str]] = {name: [] for name in layout.positions}
     while True:
         cells: list[str] = []
         for line, row in islice(rows, max(100, _BATCH_CELLS // layout.width)):
@@ -30,7 +32,10 @@ def read_grid(
             break
         for name, parts in packed.items():
             parts.append("\0".join(cells[layout.positions[name] :: layout.width]))
-    columns = ("\0".join(packed.pop(name)).split("\0") if lines else [] for name in names)
+    if lines and _ends_in_total(list(packed.values()), decimal, f"{unit} {lines[-1]}"):
+        sieve.skipped["the total row"].append(lines.pop())
+    packed = {name: packed[name] for name in names}
+    columns = (_unpacked(packed.pop(name))[: len(lines)] for name in names)
     notes = (*layout.notes, *sieve.notes())
     # A spreadsheet's empty rows are for the eye, but a program writes them for missing numbers.
     doubtful = None if layout.has_words or unit == "row" else sieve.doubtful_row(lines)
@@ -39,3 +44,19 @@ def read_grid(
     return Sheet(
         list(names), columns, len(lines), places(unit, lines), notes, decimal, doubtful, amid
     )
+
+
+def _unpacked(parts: list[str]) -> list[str]:
+    return "\0".join(parts).split("\0")
+
+
+def _ends_in_total(packed: list[list[str]], decimal: str | None, place: str) -> bool:
+    head = [parts[0].split("\0", 20)[:-1] for parts in packed]
+    last = [parts[-1].rpartition("\0")[2] for parts in packed]
+    kind = last_row_kind(head, last, lambda at: _unpacked(packed[at]), decimal)
+    if kind == "doubtful":
+        raise InputError(
+            f"{place} looks like a total: it holds sums of the rows above it. Delete it or, if it "
+            "is data, move it up."
+        )
+    return kind == "total"

@@ -12,8 +12,11 @@ from certlearn.tables.table import shown
 SUMMARY = (
     r"(?:grand |sub[- ]?)?tota+l(?:s|e|es| général| general)?(?: \(.*\))?"
     r"|sum|summe|gesamt(?:ergebnis)?|average|avg|mean|overall"
+    r"|totalt|toplam|razem|celkem|yhteensä|összesen|итого|всего|合计|合計|总计|総計|總計|합계"
 )
 _SUMMARY = re.compile(rf"\s*({SUMMARY})\s*:?\s*", re.IGNORECASE)
+
+_MAY_BE_DATA = ("sum", "average", "avg", "mean", "overall")
 
 
 class Sieve:
@@ -100,7 +103,7 @@ class Sieve:
                 self.skipped["the empty row"].append(line)
             elif not word or word in self.words or copies[word] > 1:
                 self.waiting.append((line, row))
-            elif "tota" in word:
+            elif word not in _MAY_BE_DATA:
                 self.skipped["the total row"].append(line)
             else:
                 raise self._summary_error(line, word)

@@ -1,0 +1,69 @@
+"""A last row that adds up the rows above it, whatever it is called."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from certlearn.tables.cells import Cells
+from certlearn.tables.columns import Numbers
+from certlearn.tables.kinds import as_column, is_gap
+from certlearn.tables.numerals import is_number
+
+# With fewer numbers than this, a sum such as 1, 2, 3, 6 may be chance.
+_LEAST_TERMS = 5
+
+
+def last_row_kind(
+    head: Sequence[Sequence[str]],
+    last: Sequence[str],
+    column: Callable[[int], list[str]],
+    decimal: str | None,
+) -> Literal["data", "total", "doubtful"]:
+    """`head` holds the first cells of each column, and `column` gives all of one."""
+    numeric = [at for at, cell in enumerate(last) if is_number(cell.strip())]
+    # A total stands out from the first rows, so most files need no column added up.
+    tall = [at for at in numeric if _stands_out(_numbers([*head[at], last[at]], decimal))]
+    values = {at: _numbers(column(at), decimal) for at in tall}
+    telling = [v[:-1] for v in values.values() if _stands_out(v) and _ends_in_sum(v)]
+    if sum(map(np.count_nonzero, telling)) < _LEAST_TERMS:
+        return "data"
+    rest = (_numbers(column(at), decimal) for at in numeric)
+    sums = [_ends_in_sum(v) for v in rest if v[-1]]
+    if 2 * sum(sums) < len(sums):
+        return "data"
+    words = [at for at in range(len(last)) if at not in numeric]
+    recurs = any(column(at).count(last[at]) > 1 for at in words if not is_gap(last[at].strip()))
+    return "total" if all(sums) and words and not recurs else "doubtful"
+
+
+def may_hold_total(cells: Cells, counts: NDArray[Any]) -> bool:
+    """Of a column's cells in any order, each with its count: whether one adds up the others."""
+    if not len(cells):
+        return False
+    if isinstance(cells, list) and not (is_number(top := max(cells).strip()) or is_gap(top)):
+        return False
+    values = _numbers(cells, ".")
+    largest = values[np.abs(values).argmax()]
+    is_alone = counts[values == largest].sum() == 1
+    return bool(is_alone and np.isclose(values @ counts, 2 * largest, rtol=0.01))
+
+
+def _numbers(cells: Cells, decimal: str | None) -> NDArray[np.float64]:
+    """0 stands for what is no finite number."""
+    column = as_column(cells, decimal)
+    if not isinstance(column, Numbers):
+        return np.zeros(len(cells))
+    return np.where(np.abs(column.values) < 1e200, column.values, 0)
+
+
+def _stands_out(values: NDArray[np.float64]) -> bool:
+    return bool(abs(values[-1]) > np.abs(values[:-1]).max(initial=0))
+
+
+def _ends_in_sum(values: NDArray[np.float64]) -> bool:
+    """Up to the rounding of each term, which a spreadsheet adds up before it rounds them."""
+    digits = next((d for d in range(7) if (values.round(d) == values).all()), 7)
+    slack = 10.0**-digits * len(values) ** 0.5 if digits else 0
+    return bool(abs(values[:-1].sum() - values[-1]) <= min(slack, 0.005 * abs(values[-1])))
