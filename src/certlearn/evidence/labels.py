@@ -18,6 +18,7 @@ Codes = NDArray[np.intp]
 
 # `probability > 0.5` is a common way to predict labels of 0 and 1.
 _TRUTHS = {"false": "0", "true": "1"}
+_PADDED = re.compile(r"\d+\.\d*[1-9]0+")
 
 
 def match(
@@ -32,7 +33,11 @@ def match(
     The first column says what the classes are: it gives their spelling, and unless `case` is given
     it may not hold two values that differ only in letter case. Those `listed` are classes too.
     """
-    keys = [[class_key(level, case == "keep") for level in column.levels] for column in columns]
+    apart = _kept_apart(columns, case, what)
+    keys = [
+        [level if level in apart else class_key(level, case == "keep") for level in column.levels]
+        for column in columns
+    ]
     names: dict[str, str] = {}
     for column, column_keys in zip(columns, keys, strict=True):
         uses = np.bincount(column.codes + 1, counts, len(column.levels) + 1)[1:].tolist()
@@ -43,12 +48,9 @@ def match(
             name = names.setdefault(column_keys[i], level)
             unsure = name != level and case is None and column is columns[0]
             if unsure and class_key(name, True) != class_key(level, True):
-                raise InputError(
-                    f"The {what} hold both {name!r} and {level!r}. If they are the same, pass "
-                    "--case ignore; if they differ, pass --case keep (in Python, case=...)."
-                )
+                raise _unsure(what, name, level)
     for name in listed:
-        names.setdefault(class_key(name, case == "keep"), name)
+        names.setdefault(name if name in apart else class_key(name, case == "keep"), name)
     order = sorted(names, key=lambda key: _natural(names[key]))
     position = {key: i for i, key in enumerate(order)}
     codes = [
@@ -56,6 +58,25 @@ def match(
         for column, column_keys in zip(columns, keys, strict=True)
     ]
     return tuple(names[key] for key in order), codes
+
+
+def _kept_apart(columns: Sequence[Texts], case: Case | None, what: str) -> set[str]:
+    """Values such as 1.10 in a column that also holds 1.1: they may be sections or versions."""
+    found: set[str] = set()
+    for column in columns if case != "ignore" else ():
+        if padded := set(filter(_PADDED.fullmatch, column.levels)):
+            levels = set(column.levels)
+            found |= {level for level in padded if level.rstrip("0") in levels}
+    if found and case is None:
+        raise _unsure(what, min(found).rstrip("0"), min(found))
+    return found
+
+
+def _unsure(what: str, one: str, other: str) -> InputError:
+    return InputError(
+        f"The {what} hold both {one!r} and {other!r}. If they are the same, pass "
+        "--case ignore; if they differ, pass --case keep (in Python, case=...)."
+    )
 
 
 def class_named(classes: Sequence[str], name: str) -> int:

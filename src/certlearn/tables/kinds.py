@@ -1,5 +1,6 @@
 """Deciding whether cells are numbers, dates or text."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
@@ -19,6 +20,7 @@ MISSING = frozenset(["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", 
 _GAPS = {"na", "n.a.", "null", "none", "nil", "missing", "-", "--", "–", "—", ".", "-nan"}
 _GAPS |= {marker.lower() for marker in MISSING}
 _TRUTHS = {"true": 1.0, "false": 0.0}
+_HALF = re.compile("[\ud800-\udfff]")
 
 
 def is_gap(text: str) -> bool:
@@ -76,7 +78,11 @@ def _read_dates(texts: Texts, day_first: bool | None) -> _Reading:
 
 
 def as_texts(cells: Cells) -> Texts:
-    return encode(cells, MISSING)
+    texts = encode(cells, MISSING)
+    # JSON and Python can hold half of a character, which no file can. It is spelled out.
+    if _HALF.search("".join(texts.levels)):
+        return encode([c.encode(errors="backslashreplace").decode() for c in cells], MISSING)
+    return texts
 
 
 def as_column(cells: Cells, decimal: str | None = ".", day_first: bool | None = None) -> Column:
