@@ -3,7 +3,14 @@ import gzip
 import pytest
 
 from certlearn.errors import InputError
-from certlearn.tables import column_names, count_rows, numbers_of, read_table, require_consistent
+from certlearn.tables import (
+    code_page,
+    column_names,
+    count_rows,
+    numbers_of,
+    read_table,
+    require_consistent,
+)
 
 pytestmark = pytest.mark.usefixtures("either_size")
 
@@ -98,6 +105,42 @@ def test_skipped_rows_are_noted(save):
     )
 
 
+SALES = "shop,sold,change,price\n" + "".join(
+    f"s{i},{i % 2},{(-1) ** i * i},{i / 3:.2f}\n" for i in range(1, 13)
+)
+
+
+@pytest.mark.parametrize("row", [",6,6,26.00", "Skupaj,6,,26.01", "合计,,,26", "All,6,,"])
+def test_a_total_by_any_name_is_no_data(row, save):
+    path = save(f"{SALES}{row}\n")
+    assert read_table(path).notes == ("Skipped the total row on line 14.",)
+    assert count_rows(path, ["sold"], numbers=["price"]).counts.sum() == 12
+
+
+@pytest.mark.parametrize("row", ["s1,6,6,26", ",6,6,2.17"])
+def test_a_doubtful_total_is_named(row, save):
+    with pytest.raises(InputError, match="line 14 looks like a total"):
+        count_rows(save(f"{SALES}{row}\n"), ["sold"])
+
+
+def test_a_sum_by_chance_is_data(save):
+    assert read_table(save("id,x\na,1\nb,2\nc,3\nd,6\n")).n_rows == 4
+    assert read_table(save("id,x\n" + "a,1\nb,-1\n" * 9 + "c,1\nd,1\n")).n_rows == 20
+    assert read_table(save(SALES + "s13,6,-13,4.33\n")).n_rows == 13
+
+
+@pytest.mark.parametrize(
+    ("page", "word"), [("cp1250", "Łódź"), ("cp1251", "да"), ("Shift-JIS", "男、表"), ("gbk", "是")]
+)
+def test_a_named_encoding_serves_files_that_are_not_unicode(page, word, save):
+    with code_page(page):
+        for encoding in (page, "utf-8", "utf-16"):
+            table = read_table(save(f"n,{word}\n1,{word}x\n".encode(encoding)))
+            assert (table.columns[word].levels, table.notes) == ((word + "x",), ())
+    with pytest.raises(InputError, match="--encoding"):
+        read_table(save(f"n,{word}\n1,a\n".encode(page))).find(word)
+
+
 def test_total_can_be_a_category(save):
     assert read_table(save("kind,x\ntotal,1\naverage,2\npartial,1\ntotal,3\n")).n_rows == 4
 
@@ -151,7 +194,7 @@ def test_a_number_that_could_be_two_is_settled_by_its_file_or_refused(save):
             require_consistent(read_table(save(content)), "a")
 
 
-@pytest.mark.parametrize("word", ["é", "año", "Größe", "25°C – 5€", "Zürich", "ÉTÉ"])
+@pytest.mark.parametrize("word", ["é", "año", "Größe", "25°C – 5€", "Zürich", "ÉTÉ", "£x", "µg/m³"])
 def test_a_lone_windows_letter(word, save):
     table = read_table(save(f"n,word\n1,{word}\n".encode("cp1252")))
     assert table.columns["word"].levels == (word,)

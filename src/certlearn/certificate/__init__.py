@@ -1,7 +1,6 @@
 """Claims, the δ budget and the stored format."""
 
 from certlearn.certificate.audit import audit, recount_problems
-from certlearn.certificate.files import write_atomically
 from certlearn.certificate.issuing import issue
 from certlearn.certificate.records import (
     FORMAT_VERSION,
@@ -36,5 +35,4 @@ __all__ = [
     "audit",
     "issue",
     "recount_problems",
-    "write_atomically",
 ]

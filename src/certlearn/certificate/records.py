@@ -2,18 +2,20 @@
 
 import os
 import re
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
 import msgspec
 
-from certlearn.certificate.files import write_atomically
 from certlearn.certificate.request import Request
 from certlearn.certificate.requirements import Finding, Verdict
 from certlearn.errors import InputError
 from certlearn.evidence import Case, Count, Evidence, Parameters, Record, Side, Unit, Unmatched
 from certlearn.evidence.sampled import About
 from certlearn.tables import fingerprint
+from certlearn.tables.files import CODE_PAGE, code_page
+from certlearn.tables.paths import checked_path, write_atomically
 
 FORMAT_VERSION = 1
 _MOST_BYTES = 256 * 2**20
@@ -102,7 +104,7 @@ class Settings(Record, frozen=True):
                 raise InputError(f"{option} must be one of {choices}, not {given!r}.")
 
 
-class DataRecord(Record, frozen=True):
+class DataRecord(Record, frozen=True, omit_defaults=True):
     """The table. `hashed` says whether `sha256` is of a file's bytes or of cells in memory."""
 
     name: str | None
@@ -110,6 +112,8 @@ class DataRecord(Record, frozen=True):
     hashed: Literal["file", "cells"]
     sha256: str
     settings: Settings
+    # The encoding that the user named for text that is not Unicode.
+    encoding: str | None = None
 
     @classmethod
     def of(cls, source: Any, name: str | None, rows: int, settings: Settings) -> Self:
@@ -122,7 +126,9 @@ class DataRecord(Record, frozen=True):
         hashed, sha256 = digest
         # A file's name may hold bytes that are not text, which JSON cannot store.
         name = name and name.encode(errors="replace").decode()
-        return cls(name, rows, "file" if hashed == "file" else "cells", sha256, settings)
+        return cls(
+            name, rows, "file" if hashed == "file" else "cells", sha256, settings, CODE_PAGE.get()
+        )
 
 
 class Split(Record, frozen=True):
@@ -161,8 +167,15 @@ class Certificate(Record, frozen=True, kw_only=True):
     model: ModelRecord | None
     tallies: tuple[Evidence, ...]
 
+    def reading(self) -> AbstractContextManager[None]:
+        """A block in which files are decoded as this certificate's table was."""
+        return code_page(self.data.encoding if self.data else None)
+
     def to_json(self) -> str:
-        text = msgspec.json.format(msgspec.json.encode(self), indent=2).decode()
+        try:
+            text = msgspec.json.format(msgspec.json.encode(self), indent=2).decode()
+        except UnicodeEncodeError as error:
+            raise InputError(f"{error.object!r} is not valid text. Rename it.") from None
         # One line for each list of numbers. JSON strings hold no raw line break, so none matches.
         return _NUMBER_LIST.sub(lambda found: "".join(found[0].split()), text) + "\n"
 
@@ -174,7 +187,7 @@ class Certificate(Record, frozen=True, kw_only=True):
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read a certificate. This checks its form only; `verify` checks what it says."""
         try:
-            with Path(path).open("rb") as file:
+            with checked_path(path).open("rb") as file:
                 content = file.read(_MOST_BYTES + 1)
         except OSError as error:
             raise InputError(f"Cannot read the certificate {path}: {error.strerror}.") from None
@@ -197,8 +210,8 @@ class Certificate(Record, frozen=True, kw_only=True):
             return msgspec.json.decode(content, type=cls)
         except (msgspec.DecodeError, UnicodeError) as error:
             raise MalformedCertificateError(
-                f"{path} is not a well-formed certificate: {error}. It was edited, or a newer "
-                "certlearn wrote it and you need to upgrade."
+                f"{Path(path).name} is not a well-formed certificate: {error}. It was edited, or "
+                "a newer certlearn wrote it and you need to upgrade."
             ) from None
 
     def _repr_html_(self) -> str:

@@ -1,6 +1,10 @@
 """The command line: options in, one workflow, output."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
+from typing import Any
 
 import click
 
@@ -39,17 +43,34 @@ class _Commands(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl(list(_COMMANDS.items()))
 
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        with _one_line():
+            return super().main(*args, **kwargs)
+
     def invoke(self, ctx: click.Context) -> object:
-        try:
+        # Here, too, because Click has its own words and status for Ctrl-C and a closed pipe.
+        # Options put what they open into `obj`.
+        with _one_line(), ExitStack() as ctx.obj:
             return super().invoke(ctx)
-        except (Exception, KeyboardInterrupt) as error:
-            if _was_interrupted(error):
-                click.echo("Interrupted.", err=True)
-                ctx.exit(_INTERRUPTED)
-            if not isinstance(error, InputError | OSError):
-                raise
-            click.echo("Error: " + "\n".join(map(printable, str(error).split("\n"))), err=True)
-            ctx.exit(_BAD_INPUT)
+
+
+@contextmanager
+def _one_line() -> Iterator[None]:
+    """Bad input, Ctrl-C and what the machine runs out of end in a line, not a traceback."""
+    try:
+        yield
+    except (Exception, KeyboardInterrupt) as error:
+        if _was_interrupted(error):
+            status, message = _INTERRUPTED, "Interrupted."
+        elif isinstance(error, MemoryError):
+            status, message = _BAD_INPUT, "Error: Out of memory. Use fewer rows or columns."
+        elif isinstance(error, InputError | OSError):
+            status, message = _BAD_INPUT, f"Error: {error}"
+        else:
+            raise
+        with suppress(OSError):
+            click.echo("\n".join(map(printable, message.split("\n"))), err=True)
+        sys.exit(status)
 
 
 def _was_interrupted(error: BaseException | None) -> bool:

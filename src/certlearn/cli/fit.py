@@ -8,12 +8,17 @@ from certlearn.cli.output import conclude, progress_line
 
 
 @click.command("fit")
-@click.argument("table")
+@click.argument("table", type=options.INPUT)
 @click.option("--target", metavar="COL", help="The column to predict.  [required]")
 @click.option(
     "--out", metavar="DIR", required=True, help="The folder for the model, certificate and report."
 )
-@click.option("--test", metavar="FILE", help="Certify on this table; train on all of TABLE.")
+@click.option(
+    "--test",
+    type=options.INPUT,
+    metavar="FILE",
+    help="Certify on this table; train on all of TABLE.",
+)
 @click.option(
     "--task",
     type=click.Choice(["classification", "regression"], case_sensitive=False),
@@ -64,6 +69,7 @@ from certlearn.cli.output import conclude, progress_line
 )
 @click.option("--seed", type=int, default=0, show_default=True, help="Decides the split.")
 @options.scheduler
+@options.encoding
 @options.as_json
 def command(table: str, out: str, as_json: bool, **settings: Any) -> None:
     """Choose, fit and certify a model that predicts one column of TABLE from the others.

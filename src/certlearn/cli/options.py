@@ -1,5 +1,7 @@
 """Options that mean the same in every command."""
 
+import signal
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -7,6 +9,37 @@ import click
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+
+class _Input(click.types.StringParamType):
+    """A file to read, which may be `-` or a pipe."""
+
+    def convert(self, value: str, param: Any, ctx: click.Context | None) -> str:
+        from certlearn.tables.paths import spooled
+
+        if ctx is None or ctx.resilient_parsing:
+            return value
+        if (path := str(ctx.obj.enter_context(spooled(value)))) != value:
+            # So that `kill`, too, removes the copy.
+            before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+            ctx.obj.callback(signal.signal, signal.SIGTERM, before)
+        return path
+
+
+def _set_encoding(ctx: click.Context, _: click.Parameter, name: str | None) -> None:
+    if name is not None and not ctx.resilient_parsing:
+        from certlearn.tables import code_page
+
+        ctx.obj.enter_context(code_page(name))
+
+
+INPUT = _Input()
+encoding = click.option(
+    "--encoding",
+    metavar="NAME",
+    callback=_set_encoding,
+    expose_value=False,
+    help="Of files that are not Unicode, such as cp1251 or cp932.  [default: cp1252]",
+)
 confidence = click.option(
     "--confidence",
     type=float,
@@ -29,7 +62,7 @@ group = click.option(
 case = click.option(
     "--case",
     type=click.Choice(["ignore", "keep"], case_sensitive=False),
-    help="Whether labels or groups that differ only in letter case are the same.",
+    help="Whether labels or groups such as a and A, or 1.1 and 1.10, are the same.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result alone, as JSON.")
 report = click.option("--report", metavar="FILE", help="Write a report: FILE.html or FILE.md.")
@@ -63,6 +96,7 @@ classes = click.option(
 slices = click.option("--slices", metavar="A,B,C", help="Every slice, likewise.")
 costs = click.option(
     "--costs",
+    type=INPUT,
     metavar="FILE",
     help="For --metric cost: a table with a row for each label and a column for each prediction.",
 )
@@ -125,7 +159,10 @@ pu = together(
         "--pu", is_flag=True, help="Only positives have a label: any other row is unlabelled."
     ),
     click.option(
-        "--unlabelled", metavar="FILE", help="Unlabelled rows; TABLE then holds the positives."
+        "--unlabelled",
+        type=INPUT,
+        metavar="FILE",
+        help="Unlabelled rows; TABLE then holds the positives.",
     ),
     click.option(
         "--prior",
@@ -160,7 +197,7 @@ columns = together(
 )
 # What certify and compare read.
 results = together(
-    click.argument("tables", metavar="TABLE...", nargs=-1, required=True),
+    click.argument("tables", type=INPUT, metavar="TABLE...", nargs=-1, required=True),
     columns,
     click.option(
         "--sequential",
@@ -174,4 +211,4 @@ results = together(
 claims = together(
     require, confidence, positive, classes, tried, group, item, by, slices, missing, case, unmatched
 )
-outputs = together(as_json, out, report)
+outputs = together(encoding, as_json, out, report)

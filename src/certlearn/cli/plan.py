@@ -12,7 +12,7 @@ _CLASSES = {
 
 
 @click.command("plan")
-@click.argument("pilot", metavar="[PILOT]...", nargs=-1)
+@click.argument("pilot", type=options.INPUT, metavar="[PILOT]...", nargs=-1)
 @click.option("--require", metavar="RULE", multiple=True, help="Such as 'error<=0.05'. Repeats.")
 @click.option("--expect", metavar="VALUE", multiple=True, help="The true value, for each rule.")
 @click.option("--power", default="0.8", show_default=True, help="The chance of being certified.")
@@ -40,7 +40,7 @@ _CLASSES = {
 @click.option("--recall", metavar="P", help="With --pu: the expected recall.")
 @options.together(options.confidence, options.tried, options.columns, options.positive)
 @options.together(options.classes, options.group, options.item, options.by, options.case)
-@options.together(options.as_json, options.report)
+@options.together(options.encoding, options.as_json, options.report)
 def command(pilot: tuple[str, ...], as_json: bool, depth: int | None, **settings: Any) -> None:
     """Find how many labels certify a requirement, from an expected value or a PILOT table.
 

@@ -3,14 +3,16 @@ import sys
 
 import click
 
+from certlearn.cli import options
 from certlearn.cli.output import emit
 from certlearn.report.text import printable
 
 
 @click.command("predict")
 @click.argument("folder", metavar="DIR")
-@click.argument("table")
+@click.argument("table", type=options.INPUT)
 @click.option("--out", metavar="FILE", help="Write the CSV here instead of to standard output.")
+@options.encoding
 def command(folder: str, table: str, out: str | None) -> None:
     """Predict each row of TABLE, in order, with the model that `fit` wrote to DIR.
 

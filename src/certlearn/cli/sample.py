@@ -9,7 +9,7 @@ from certlearn.report.text import printable
 
 
 @click.command("sample")
-@click.argument("pool")
+@click.argument("pool", type=options.INPUT)
 @click.option(
     "--probability",
     metavar="COL",
@@ -19,6 +19,7 @@ from certlearn.report.text import printable
 @click.option("--labels", type=int, metavar="N", required=True, help="How many rows to label.")
 @click.option("--out", metavar="FILE.csv", required=True, help="Where to write the sheet.")
 @click.option("--seed", type=int, default=0, show_default=True, help="Decides the draw.")
+@options.encoding
 @options.as_json
 def command(pool: str, as_json: bool, **settings: Any) -> None:
     """Draw a sheet of rows to label from an unlabelled POOL, favouring doubtful ones.

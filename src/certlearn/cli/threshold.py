@@ -7,7 +7,7 @@ from certlearn.cli.output import conclude
 
 
 @click.command("threshold")
-@click.argument("table")
+@click.argument("table", type=options.INPUT)
 @options.label
 @click.option(
     "--probability",

@@ -7,10 +7,11 @@ from certlearn.cli.output import emit
 
 
 @click.command("verify")
-@click.argument("certificate")
-@click.argument("tables", metavar="[TABLE]...", nargs=-1)
+@click.argument("certificate", type=options.INPUT)
+@click.argument("tables", type=options.INPUT, metavar="[TABLE]...", nargs=-1)
 @click.option("--model", metavar="DIR", help="The model's folder, if it is not the certificate's.")
 @options.scheduler
+@options.encoding
 @options.as_json
 def command(certificate: str, tables: tuple[str, ...], model: str | None, as_json: bool) -> None:
     """Recompute a CERTIFICATE from its tallies and, given the TABLE, count the rows again."""

@@ -13,6 +13,7 @@ from certlearn.bounds.inversion import at_least, whole
 from certlearn.errors import InputError
 from certlearn.report.articles import FIGURE_HEIGHT, Article, Section, Typed
 from certlearn.report.charts import Panel
+from certlearn.tables.paths import replacing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -81,7 +82,8 @@ class Result:
         """Write the figure (.png, .svg or .pdf), a page (.html) or the explanation (.md)."""
         suffix = Path(path).suffix.lower()
         if suffix in PICTURES:
-            self.figure().savefig(path, dpi=150)
+            with replacing(path) as file:
+                self.figure().savefig(file, format=suffix[1:], dpi=150)
         elif suffix in _TEXTS:
             self.article().save(path)
         else:

@@ -50,7 +50,8 @@ class Run:
     def predictions(self, table: Any) -> Predictions:
         """Each row's prediction with its class probabilities or its interval."""
         model = self.stored.model
-        rows = read_for(model.columns, table)
+        with self.certificate.reading():
+            rows = read_for(model.columns, table)
         # A row of empty cells keeps its place, or every later prediction would be out of line.
         raw = np.insert(encode(model.columns, rows), np.array(rows.empty_rows, int), np.nan, axis=0)
         outputs, output = model.outputs_of(raw), model.output

@@ -10,11 +10,11 @@ from pathlib import Path
 from markupsafe import Markup
 from rich.console import Console
 
-from certlearn.certificate import write_atomically
 from certlearn.report import html, markdown, terminal
 from certlearn.report.charts import Panel
 from certlearn.report.grids import Grid
 from certlearn.report.text import printable
+from certlearn.tables.paths import write_atomically
 
 FIGURE_HEIGHT = 3.5
 

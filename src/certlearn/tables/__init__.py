@@ -2,10 +2,12 @@
 
 from certlearn.tables.columns import Column, Dates, Numbers, Texts
 from certlearn.tables.counting import Counted, count_rows
+from certlearn.tables.files import code_page
 from certlearn.tables.fingerprints import fingerprint
 from certlearn.tables.kinds import column_of, dates_of, numbers_of, require_consistent, texts_of
 from certlearn.tables.logs import is_log, read_log
 from certlearn.tables.numerals import label_key
+from certlearn.tables.paths import spooled
 from certlearn.tables.reading import column_names, read_table
 from certlearn.tables.table import Table, find_name
 from certlearn.tables.writing import write_csv
@@ -17,6 +19,7 @@ __all__ = [
     "Numbers",
     "Table",
     "Texts",
+    "code_page",
     "column_names",
     "column_of",
     "count_rows",
@@ -29,6 +32,7 @@ __all__ = [
     "read_log",
     "read_table",
     "require_consistent",
+    "spooled",
     "texts_of",
     "write_csv",
 ]

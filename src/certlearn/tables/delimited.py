@@ -11,7 +11,7 @@ from pathlib import Path
 
 from certlearn.errors import InputError
 from certlearn.tables.cells import Sheet
-from certlearn.tables.files import encoding_of, read_bytes, read_start, text_lines
+from certlearn.tables.files import CODE_PAGE, encoding_of, read_bytes, read_start, text_lines
 from certlearn.tables.grids import read_grid
 from certlearn.tables.layout import HEAD_ROWS, Layout, Record, filled, find_layout
 from certlearn.tables.numerals import decimal_marks, is_number
@@ -43,8 +43,8 @@ def read_delimited(path: Path, only: Iterable[str] | None) -> Sheet:
     records = _records(text_lines(data, encoding), dialect.separator)
     names = chosen(dialect.layout.positions, only, "it")
     sheet = read_grid(records, dialect.layout, names, "line", dialect.decimal)
-    if encoding == "cp1252":
-        note = "Read as Windows-1252. If letters look wrong, save the file as UTF-8."
+    if encoding == "cp1252" and not CODE_PAGE.get():
+        note = "Read as Windows-1252. If letters look wrong, name the encoding with --encoding."
         return replace(sheet, notes=(note, *sheet.notes))
     return sheet
 

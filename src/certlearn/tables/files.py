@@ -1,5 +1,6 @@
 """A file's bytes, its format and its text."""
 
+import codecs
 import gzip
 import io
 import math
@@ -7,17 +8,20 @@ import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 from certlearn.errors import InputError
+from certlearn.tables.paths import checked_path
 
 MOST_BYTES = 4 * 2**30
 _BLOCK = 2**22
+CODE_PAGE: ContextVar[str | None] = ContextVar("code_page", default=None)
 
 
 def path_of(source: Any) -> Path | None:
-    return Path(source) if isinstance(source, str | os.PathLike) else None
+    return checked_path(source) if isinstance(source, str | os.PathLike) else None
 
 
 @contextmanager
@@ -61,6 +65,23 @@ def read_bytes(path: Path) -> bytes:
     return read_start(path, size)
 
 
+@contextmanager
+def code_page(name: str | None) -> Iterator[None]:
+    """Within the block, read text that is not Unicode in this encoding, such as "cp1251".
+
+    An enclosing block wins, so that a user overrules the encoding that a certificate records.
+    """
+    try:
+        known = name and codecs.lookup(name).name
+    except (LookupError, ValueError):
+        raise InputError(f"There is no encoding {name!r}. Name one such as cp1251.") from None
+    token = CODE_PAGE.set(CODE_PAGE.get() or known)
+    try:
+        yield
+    finally:
+        CODE_PAGE.reset(token)
+
+
 def encoding_of(data: bytes) -> str:
     try:
         data.isascii() or data.decode()
@@ -68,10 +89,14 @@ def encoding_of(data: bytes) -> str:
         from charset_normalizer import from_bytes
 
         # A table has too little prose to tell code pages apart, or to be judged as prose.
-        encodings = ["utf_16", "utf_32", "cp1252"]
+        page = CODE_PAGE.get() or "cp1252"
+        encodings = ["utf_16", "utf_32", page]
         if best := from_bytes(data, cp_isolation=encodings, threshold=math.inf).best():
             return best.encoding
-        raise InputError("it is not text in a known encoding. Save it as UTF-8.") from None
+        raise InputError(
+            f"it is not text in UTF-8 or {page}. Name its encoding, as in --encoding cp932, or "
+            "save it as UTF-8."
+        ) from None
     return "utf-8-sig"
 
 
@@ -88,6 +113,6 @@ def format_of(path: Path) -> str:
         return "workbook"
     bare = start.translate(None, b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")
     named = {".json", ".jsonl", ".ndjson"} & {suffix.lower() for suffix in path.suffixes[-2:]}
-    if bare.startswith((b'{"', b"[{")) or (named and (b'{"' in bare or bare[:1] in b"{[")):
+    if bare.startswith((b'{"', b"[{", b'[["')) or (named and (b'{"' in bare or bare[:1] in b"{[")):
         return "json"
     return "delimited"

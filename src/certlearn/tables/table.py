@@ -81,6 +81,8 @@ def find_name(name: str, names: Collection[str], source: str | None = None) -> s
     by_folded = {_folded(other): other for other in names}
     near = found or [by_folded[key] for key in get_close_matches(_folded(name), by_folded)]
     advice = f"Did you mean {' or '.join(map(shown, near))}? " if near else ""
+    if not near and not str(name).isascii() and not all(map(str.isascii, names)):
+        advice = "If letters look wrong, name the file's encoding with --encoding. "
     listed = ", ".join(map(shown, list(names)[:20])) + (", …" if len(names) > 20 else "")
     raise InputError(
         f"{source or 'The table'} has no column {shown(name)}. {advice}Its columns: {listed}."

@@ -1,15 +1,16 @@
 """Writing columns as a CSV file that is safe to open in a spreadsheet."""
 
 import csv
+import io
 import os
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, TextIO
 
 from certlearn.errors import InputError
 from certlearn.tables.cells import cells_of, spell
 from certlearn.tables.numerals import is_number
+from certlearn.tables.paths import replacing
 
 # A sign starts a formula only if something to compute follows it: "+", "--" and "+/-" are labels.
 _FORMULA = re.compile(r"\s*(?:[=＝].|[-+@＋－＠]\W*\w)", re.DOTALL)
@@ -23,23 +24,10 @@ def write_csv(columns: Mapping[str, Any], destination: str | os.PathLike[str] | 
     if not isinstance(destination, str | os.PathLike):
         _write(texts, destination)
         return
-    path = Path(destination)
-    # A device or a pipe must be written to, not replaced.
-    in_place = path.exists() and not path.is_file()
-    path = path if in_place else path.resolve()
-    draft = path if in_place else path.with_name(f".{os.urandom(8).hex()}.tmp")
-    try:
-        with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            if not in_place and path.exists():
-                draft.chmod(path.stat().st_mode)
-            _write(texts, file)
-        if not in_place:
-            draft.replace(path)
-    except OSError as error:
-        raise InputError(f"Cannot write {destination}: {error.strerror}.") from None
-    finally:
-        if not in_place and draft.exists():
-            draft.unlink()
+    with replacing(destination) as file:
+        text = io.TextIOWrapper(file, "utf-8", "backslashreplace", newline="")
+        _write(texts, text)
+        text.detach()
 
 
 def _write(texts: list[list[str]], stream: TextIO) -> None:

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from sklearn.datasets import load_breast_cancer
 
-from certlearn.certificate import write_atomically
 from certlearn.errors import InputError
 from certlearn.learn.automatic import Progress
 from certlearn.models.run import Run
 from certlearn.tables import write_csv
+from certlearn.tables.paths import write_atomically
 from certlearn.workflows.fit import fit
 from certlearn.workflows.outputs import PathLike
 

@@ -12,6 +12,7 @@ from certlearn.errors import InputError
 from certlearn.models.run import Run
 from certlearn.models.storage import ARRAYS, DESCRIPTION, StoredModel, model_sha256
 from certlearn.models.summary import Summary
+from certlearn.tables.paths import checked_path
 from certlearn.workflows.outputs import PathLike
 
 CERTIFICATE, REPORT, SUMMARY = "certificate.json", "report.html", "summary.json"
@@ -60,7 +61,7 @@ def read_model_files(folder: PathLike) -> dict[str, bytes]:
 
 def check_folder(folder: PathLike) -> Path:
     """Refuse a folder that a run cannot replace without loss; return its real path."""
-    target = Path(os.path.realpath(folder))
+    target = Path(os.path.realpath(checked_path(folder)))
     existing = next(path for path in (target, *target.parents) if os.path.exists(path))
     if not existing.is_dir():
         raise InputError(f"Cannot write a run to {folder}: {existing.name} is a file.")

@@ -4,8 +4,9 @@ import os
 from itertools import combinations
 from pathlib import Path
 
-from certlearn.certificate import Certificate, write_atomically
+from certlearn.certificate import Certificate
 from certlearn.errors import InputError
+from certlearn.tables.paths import checked_path, write_atomically
 
 PathLike = str | os.PathLike[str]
 _MARKDOWN = (".md", ".markdown")
@@ -24,7 +25,7 @@ def save_report(certificate: Certificate, path: PathLike) -> None:
 def check_outputs(table: object, out: PathLike | None, report: PathLike | None = None) -> None:
     """Refuse, before any work is done, paths that cannot be written or would replace the table."""
     paths = {
-        role: Path(path)
+        role: checked_path(path)
         for role, path in (("table", table), ("output", out), ("report", report))
         if isinstance(path, str | os.PathLike)
     }

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from certlearn.bounds.inversion import at_least, whole
-from certlearn.certificate import Request, write_atomically
+from certlearn.certificate import Request
 from certlearn.certificate.comparing import claimed_sides
 from certlearn.certificate.issuing import budget
 from certlearn.certificate.plans import Goal, Plan, curve_of, furthest, most_tried, outlook_of
@@ -17,6 +17,7 @@ from certlearn.certificate.requirements import number_of
 from certlearn.certificate.selection import badness
 from certlearn.errors import InputError
 from certlearn.evidence import Measure, metric_named
+from certlearn.tables.paths import write_atomically
 from certlearn.workflows.expectations import Expectation
 from certlearn.workflows.job import Names, request_of, run_job, values_in
 from certlearn.workflows.outputs import PathLike, check_outputs

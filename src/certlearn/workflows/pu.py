@@ -2,6 +2,8 @@
 
 import dataclasses
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any, Literal, TypedDict, Unpack
 
 import numpy as np
@@ -102,8 +104,9 @@ def certify_pu_table(
     if (model is None) != bool(settings.predictions):
         raise InputError("Name the column of predictions with --prediction, or give a --model.")
     record = None
+    reading: AbstractContextManager[None] = nullcontext()
     if model is None:
-        tallied, request = tally_pu(sources, settings, request)
+        tally = tally_pu
     else:
         # These load Numba, which saved predictions never need.
         from certlearn.models.storage import model_sha256
@@ -112,10 +115,11 @@ def certify_pu_table(
 
         run = opened(model, out, report)
         record = ModelRecord(model_sha256(run.files))
-        tallied, request = tally_pu_model(run.stored, sources, settings, request)
-    data = DataRecord.hashed_as(
-        joint_fingerprint(sources), tallied.name, tallied.rows, tallied.settings
-    )
+        tally, reading = partial(tally_pu_model, run.stored), run.certificate.reading()
+    with reading:
+        tallied, request = tally(sources, settings, request)
+        digest = joint_fingerprint(sources)
+        data = DataRecord.hashed_as(digest, tallied.name, tallied.rows, tallied.settings)
     certificate = issue(tallied.tallies, request, data=data, model=record, notes=tallied.notes)
     write_outputs(certificate, out, report)
     return certificate

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from certlearn.certificate import write_atomically
 from certlearn.models.run import Run
+from certlearn.tables.paths import write_atomically
 from certlearn.workflows.fit import fit
 from certlearn.workflows.outputs import PathLike, check_outputs
 

@@ -51,7 +51,6 @@ def certify_model(
     are those of `certify_table` and `fit`.
     """
     check_outputs(table, out, report)
-    refuse_sheets(column_names(table))
     model = opened(model, out, report)
     stored, origin = model.stored, model.stored.provenance
     metric = metric or default_metrics(isinstance(stored.model.output, Classes))
@@ -76,14 +75,17 @@ def certify_model(
         labelled_only,
         by=by,
     )
-    settings = with_items(table, settings, item)
-    fresh = fresh_rows(stored, table, settings)
+    with model.certificate.reading():
+        refuse_sheets(column_names(table))
+        settings = with_items(table, settings, item)
+        fresh = fresh_rows(stored, table, settings)
+        data = DataRecord.of(table, fresh.table.name, fresh.table.n_rows, settings)
     evaluation = Evaluation.of(stored.model, fresh.table, fresh.rows, settings, fresh.unit)
     request = evaluation.completed(request)
     certificate = issue(
         evaluation.tallies(settings, request),
         request,
-        data=DataRecord.of(table, fresh.table.name, fresh.table.n_rows, settings),
+        data=data,
         model=ModelRecord(model_sha256(model.files)),
         notes=fresh.notes,
     )

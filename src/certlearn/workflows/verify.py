@@ -70,7 +70,8 @@ def verify(
             certificate = Certificate.load(certificate)
         except MalformedCertificateError as error:
             return Verification(problems=(str(error),))
-    results = list(_checks(certificate, table, model))
+    with certificate.reading():
+        results = list(_checks(certificate, table, model))
     return Verification(
         *(
             tuple(sentence for kind, sentence in results if kind == wanted)
