@@ -9,16 +9,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from certlearn.errors import InputError
+from certlearn.tables.batches import group_part, read_part
 from certlearn.tables.cells import Cells, Sheet
 from certlearn.tables.columns import Column, Numbers, Rows, Texts
 from certlearn.tables.files import format_of, naming, path_of
 from certlearn.tables.kinds import as_column, as_texts, numbers_of, texts_of
-from certlearn.tables.queries import Groups, group_parquet
+from certlearn.tables.parallel import in_parallel
+from certlearn.tables.parquet import Part, parquet_in
 from certlearn.tables.reading import read_sheet
 from certlearn.tables.scans import scan_groups
-from certlearn.tables.table import Table, Where, chosen, find_name
+from certlearn.tables.stacking import concatenated
+from certlearn.tables.table import Table, Where, chosen, find_name, row_number
 
 _FEW_NUMBERS = 20
+_Weighted = tuple[Table, NDArray[np.int64]]
+
+
+class TooManyRowsError(Exception):
+    """A large table has more distinct rows than were allowed."""
 
 
 class _Trace:
@@ -28,21 +36,13 @@ class _Trace:
         self.read = read
 
     @cached_property
-    def source(self) -> tuple[Where, Rows, int]:
+    def source(self) -> tuple[Where, Rows]:
         table = self.read()
-        order, starts = _sorted_runs(table)
-        distinct = np.empty(table.n_rows, np.intp)
-        distinct[order] = np.repeat(np.arange(len(starts)), np.diff(starts, append=table.n_rows))
-        return table.where, distinct, len(starts)
+        return table.where, _distinct_numbers(table)
 
     def places(self, distinct_rows: Any, most: int) -> list[str]:
-        where, distinct, n_distinct = self.source
-        wanted = np.zeros(n_distinct, bool)
-        wanted[np.asarray(distinct_rows) if len(distinct_rows) else []] = True
-        return [where(int(row)) for row in np.flatnonzero(wanted[distinct])[:most]]
-
-    def first_place(self, row: int) -> str:
-        return self.places([row], 1)[0]
+        where, distinct = self.source
+        return [where(int(row)) for row in np.flatnonzero(np.isin(distinct, distinct_rows))[:most]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class Counted:
 
     table: Table
     counts: NDArray[np.int64]
-    _trace: _Trace | None
+    _places: Callable[[Any, int], list[str]] | None
 
     @classmethod
     def singly(cls, table: Table) -> "Counted":
@@ -59,9 +59,9 @@ class Counted:
 
     def locate(self, distinct_rows: Any, most: int = 5) -> list[str]:
         """The places of the first source rows among these distinct rows. May read a file again."""
-        if self._trace is None:
+        if self._places is None:
             return [self.table.where(int(row)) for row in distinct_rows[:most]]
-        return self._trace.places(distinct_rows, most)
+        return self._places(distinct_rows, most)
 
 
 def count_rows(
@@ -71,11 +71,13 @@ def count_rows(
     numbers: Iterable[str] = (),
     if_repeated: str | None = None,
     in_order: bool = False,
+    most: int | None = None,
 ) -> Counted:
     """Count the combinations of the named columns: as numbers for `numbers`, else as typed.
 
     The column `if_repeated`, of ids, may be left out if none of its values repeats. With many
     columns of numbers, equal rows may stay apart. `in_order` keeps every row apart, in its place.
+    A large Parquet table with over `most` distinct rows raises TooManyRowsError.
     """
     numbers = list(numbers)
     names = [*names, *numbers]
@@ -83,6 +85,8 @@ def count_rows(
         raise InputError("Name at least one column.")
     if in_order:
         return Counted.singly(_every_row(source, [*names, *filter(None, [if_repeated])], numbers))
+    if whole := parquet_in(source, [*names, *filter(None, [if_repeated])]):
+        return _count_parts(whole, chosen(whole.types, numbers, None), most)
     grouped = _grouped(source, names, numbers, if_repeated) if if_repeated else None
     if grouped is None:
         names += [if_repeated] if if_repeated else []
@@ -91,28 +95,79 @@ def count_rows(
     table, weights = grouped or (read(), None)
     if len(numbers) > _FEW_NUMBERS and weights is None:
         return Counted.singly(table)
+    trace = _Trace(partial(replace, table) if weights is None else read)
+    return _traced(*_merged(table, weights), trace.places)
+
+
+def _merged(table: Table, weights: NDArray[np.int64] | None) -> _Weighted:
     order, starts = _sorted_runs(table)
     if weights is None:
         counts = np.diff(starts, append=table.n_rows)
     else:
         counts = np.add.reduceat(weights[order], starts)
-    trace = _Trace(partial(replace, table) if weights is None else read)
-    distinct = replace(table.take(order[starts]), where=trace.first_place)
-    return Counted(distinct, counts.astype(np.int64), trace)
+    return table.take(order[starts]), counts.astype(np.int64)
+
+
+def _traced(
+    table: Table, counts: NDArray[np.int64], places: Callable[[Any, int], list[str]]
+) -> Counted:
+    return Counted(replace(table, where=lambda row: places([row], 1)[0]), counts, places)
+
+
+def _count_parts(whole: Part, numbers: list[str], most: int | None) -> Counted:
+    most, threads = (most, 1) if whole.is_large else (None, None)
+    parts, held = whole.parts(), list[_Weighted]()
+    group = partial(group_part, numbers=numbers, most=most, threads=threads)
+    for done, found in enumerate(in_parallel(group, parts), 1):
+        held.append(found)
+        if done == len(parts) or (most and sum(len(counts) for _, counts in held) > most):
+            tables, weights = zip(*held, strict=True)
+            held = [_merged(concatenated(tables), np.concatenate(weights))]
+            if most and max(len(held[0][1]), len(found[1])) > most:
+                raise TooManyRowsError
+    [(table, counts)] = held
+    return _traced(table, counts, partial(_places_in_parts, parts, numbers, table))
+
+
+def _places_in_parts(
+    parts: list[Part], numbers: list[str], distinct: Table, rows: Any, most: int
+) -> list[str]:
+    wanted = replace(distinct.take(np.asarray(rows, np.intp)), where=row_number)
+    places: list[str] = []
+    for found in in_parallel(partial(_places_in, wanted, numbers, most), parts):
+        if len(places := places + found) >= most:
+            break
+    return places[:most]
+
+
+def _places_in(wanted: Table, numbers: list[str], most: int, part: Part) -> list[str]:
+    def among(table: Table) -> Rows:
+        ours, theirs = np.split(_distinct_numbers(concatenated([wanted, table])), [wanted.n_rows])
+        return np.flatnonzero(np.isin(theirs, ours))
+
+    if not len(among(group_part(part, numbers, None)[0])):
+        return []
+    rows = among(read_part(part, numbers, part.types.keys() - numbers))
+    return [part.where(int(row)) for row in rows[:most]]
+
+
+def _distinct_numbers(table: Table) -> Rows:
+    """Each row's place among the sorted distinct rows."""
+    order, starts = _sorted_runs(table)
+    distinct = np.empty(table.n_rows, np.intp)
+    distinct[order] = np.repeat(np.arange(len(starts)), np.diff(starts, append=table.n_rows))
+    return distinct
 
 
 def _grouped(
     source: Any, names: list[str], numbers: list[str], distinct: str | None = None
-) -> tuple[Table, NDArray[np.int64]] | None:
+) -> _Weighted | None:
     """Rows that DuckDB has counted; None where the full reader is quicker, or has to explain."""
     if (path := path_of(source)) is None:
         return None
     with naming(path):
-        groups: Groups | None = None
-        if (kind := format_of(path)) == "parquet" and distinct is None:
-            groups = group_parquet(path, names)
-        elif kind == "delimited":
-            groups = scan_groups(path, names, numbers, distinct)
+        is_text = format_of(path) == "delimited"
+        groups = scan_groups(path, names, numbers, distinct) if is_text else None
     if groups is None or not len(groups[1]):
         return None
     try:

@@ -106,6 +106,8 @@ def text_lines(data: bytes, encoding: str) -> io.TextIOWrapper:
 
 def format_of(path: Path) -> str:
     """By content first: files are often misnamed."""
+    if path.is_dir():
+        return "parquet"
     start = read_start(path, 4096)
     if start.startswith(b"PAR1\x15"):
         return "parquet"

@@ -4,7 +4,9 @@ Certificates store it, so the canonical form of cells, set out in docs/files.md,
 """
 
 import hashlib
+import os
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from certlearn.tables.columns import Column, Dates, Numbers, Texts
 from certlearn.tables.files import naming, path_of
 from certlearn.tables.frames import read_memory
 from certlearn.tables.kinds import as_column
+from certlearn.tables.parquet_folders import data_files
 from certlearn.tables.table import Table
 
 
@@ -22,8 +25,8 @@ def fingerprint(source: Any) -> tuple[str, str]:
     if isinstance(source, list | tuple) and source and all(map(path_of, source)):
         return joint_fingerprint(source)
     if path := path_of(source):
-        with naming(path), path.open("rb") as file:
-            return "file", hashlib.file_digest(file, "sha256").hexdigest()
+        with naming(path):
+            return "file", _of_folder(path) if path.is_dir() else _of_file(path)
     if isinstance(source, Table):
         columns: Iterable[tuple[str, Column]] = source.columns.items()
     else:
@@ -42,6 +45,18 @@ def joint_fingerprint(sources: Sequence[Any]) -> tuple[str, str]:
     kinds, hashes = zip(*map(fingerprint, sources), strict=True)
     joined = hashlib.sha256("".join(hashes).encode()).hexdigest()
     return min(kinds), joined if len(hashes) > 1 else hashes[0]
+
+
+def _of_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _of_folder(folder: Path) -> str:
+    """Names count, since those of folders hold cells."""
+    names = sorted(data_files(folder)[0], key=os.fsencode)
+    listing = "".join(f"{_of_file(folder / name)}  {name}\n" for name in names)
+    return hashlib.sha256(os.fsencode(listing)).hexdigest()
 
 
 def _as_given(cells: Cells) -> Column:

@@ -1,8 +1,9 @@
-"""DuckDB, kept offline, and Parquet files read through it."""
+"""DuckDB, kept offline."""
 
 import glob
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,30 +12,40 @@ from numpy.typing import NDArray
 
 from certlearn.errors import InputError
 from certlearn.tables.cells import Cells, Sheet, cells_of
-from certlearn.tables.table import chosen, distinct_names
 
 Groups = tuple[Sheet, NDArray[np.int64]]
 
-_OFFLINE = {
+_OFFLINE: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
     # Else it would spill into the current folder.
     "temp_directory": "",
 }
-_AS_IS = ("BOOLEAN", "FLOAT", "DOUBLE", "TINYINT", "SMALLINT", "INTEGER", "BIGINT", "VARCHAR")
 
 
 @contextmanager
-def connect() -> Iterator[Any]:
+def connect(threads: int | None = None) -> Iterator[Any]:
+    """With one thread, each query runs on its caller's, in a database that is set up only once."""
     import duckdb
 
     try:
-        with duckdb.connect(config=dict(_OFFLINE)) as connection:  # type: ignore[arg-type]
+        with _unthreaded().cursor() if threads == 1 else _database() as connection:
             connection.execute("SET enable_progress_bar = false")
             yield connection
     except duckdb.Error as error:
         raise InputError(f"it cannot be read ({str(error).splitlines()[0]}).") from None
+
+
+def _database(**settings: Any) -> Any:
+    import duckdb
+
+    return duckdb.connect(config=_OFFLINE | settings)
+
+
+@cache
+def _unthreaded() -> Any:
+    return _database(threads=1, enable_external_file_cache=False)
 
 
 def literal(text: str) -> str:
@@ -70,42 +81,3 @@ def fetched_cells(values: Any) -> Cells:
         blanks: dict[str, Any] = {"f": np.nan, "M": np.datetime64("NaT"), "O": ""}
         values = values.filled(blanks[values.dtype.kind])
     return values.tolist() if values.dtype.kind == "O" else cells_of(values)
-
-
-def _parquet_columns(connection: Any, file: str) -> tuple[str, dict[str, str]]:
-    """The FROM clause, and an expression for each column; they go by position, not by name."""
-    scan = f"read_parquet({file}, hive_partitioning = false)"
-    described = connection.execute(f"DESCRIBE FROM {scan}").fetchall()
-    expressions = {}
-    for i, name in enumerate(distinct_names([row[0] for row in described])):
-        kind = described[i][1]
-        if kind.startswith(("TIMESTAMP", "DATE")) and not kind.endswith("]"):
-            expressions[name] = f"make_timestamp(epoch_us(c{i}))"
-        else:
-            expressions[name] = f"c{i}" if kind.removeprefix("U") in _AS_IS else f"c{i}::VARCHAR"
-    return f"{scan} AS t({', '.join(f'c{i}' for i in range(len(described)))})", expressions
-
-
-def parquet_names(path: Path) -> list[str]:
-    with connect() as connection, file_literal(path) as file:
-        return list(_parquet_columns(connection, file)[1])
-
-
-def read_parquet(path: Path, only: Iterable[str] | None) -> Sheet:
-    with connect() as connection, file_literal(path) as file:
-        scan, expressions = _parquet_columns(connection, file)
-        names = chosen(expressions, only, "it")
-        selected = ", ".join(expressions[name] for name in names) or "true"
-        columns = fetch(connection, f"SELECT {selected} FROM {scan}")
-    return Sheet(names, map(fetched_cells, columns[: len(names)]), len(columns[0]))
-
-
-def group_parquet(path: Path, only: Iterable[str]) -> Groups:
-    with connect() as connection, file_literal(path) as file:
-        scan, expressions = _parquet_columns(connection, file)
-        names = chosen(expressions, only, "it")
-        selected = ", ".join(expressions[name] for name in names)
-        *columns, counts = fetch(
-            connection, f"SELECT {selected}, count(*) FROM {scan} GROUP BY ALL"
-        )
-    return Sheet(names, map(fetched_cells, columns), len(counts)), counts

@@ -9,7 +9,7 @@ from certlearn.tables.documents import read_json
 from certlearn.tables.files import format_of, naming, path_of
 from certlearn.tables.frames import memory_columns, read_memory
 from certlearn.tables.kinds import as_column, as_texts
-from certlearn.tables.queries import parquet_names, read_parquet
+from certlearn.tables.parquet import parquet_names, read_parquet
 from certlearn.tables.scans import scan_rows
 from certlearn.tables.table import Table, matches
 from certlearn.tables.workbooks import read_workbook

@@ -1,11 +1,14 @@
-"""Two tables as one."""
+"""Several tables as one."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from certlearn.errors import InputError
+from certlearn.tables.cells import encode
 from certlearn.tables.columns import Column, Dates, Numbers, Texts
 from certlearn.tables.table import Table, matches
 
@@ -36,11 +39,39 @@ def stacked(
     )
 
 
+def concatenated(tables: Sequence[Table]) -> Table:
+    """Parts of one table, in which each column has one kind. Its levels come out sorted."""
+    if len(tables) == 1:
+        return tables[0]
+    columns: dict[str, Column] = {}
+    for name in tables[0].columns:
+        parts: list[Any] = [table.columns[name] for table in tables]
+        if isinstance(parts[0], Texts):
+            texts = joined_texts(parts)
+            ordered = encode(list(texts.levels), ())
+            columns[name] = Texts(
+                np.append(ordered.codes, np.int32(-1))[texts.codes], ordered.levels
+            )
+        else:
+            columns[name] = Numbers(np.concatenate([part.values for part in parts]))
+    return replace(tables[0], columns=columns, n_rows=sum(table.n_rows for table in tables))
+
+
+def joined_texts(columns: Sequence[Texts]) -> Texts:
+    """One under another, with the levels in the order of their first column."""
+    if all(column.levels is columns[0].levels for column in columns):
+        return Texts(np.concatenate([column.codes for column in columns]), columns[0].levels)
+    position: dict[str, int] = {}
+    codes = []
+    for column in columns:
+        places = [position.setdefault(level, len(position)) for level in column.levels]
+        codes.append(np.array([*places, -1], np.int32)[column.codes])
+    return Texts(np.concatenate(codes), tuple(position))
+
+
 def _joined(first: Column, second: Column) -> Column | None:
     if isinstance(first, Texts) and isinstance(second, Texts):
-        places = {level: at for at, level in enumerate(dict.fromkeys(first.levels + second.levels))}
-        codes = np.array([*map(places.get, second.levels), -1], np.int32)[second.codes]
-        return Texts(np.append(first.codes, codes), tuple(places))
+        return joined_texts([first, second])
     if isinstance(first, Texts) or isinstance(second, Texts):
         return None
     values = np.append(first.values, second.values)

@@ -13,6 +13,7 @@ from certlearn.evidence import Observed, Unit, match
 from certlearn.evidence.counting import needs_single_rows
 from certlearn.tables import Texts, label_key
 from certlearn.tables.columns import Rows
+from certlearn.tables.stacking import joined_texts
 from certlearn.workflows.blocks import Block, Cells, Results, stem, take
 
 
@@ -36,10 +37,7 @@ def candidates_of(
     items = groups = None
     if isinstance(column := shared.pop("groups", None), Texts):
         ids, [groups] = match([column], counts, settings.case, "groups")
-        notes.append(
-            f"The {counts.sum():,} rows fall into {len(ids):,} groups by {settings.group!r}. The "
-            "width of the bound depends on the number of groups, not of rows."
-        )
+        notes.append(groups_note(settings.group, int(counts.sum()), len(ids)))
     if isinstance(column := shared.pop("items", None), Texts):
         ids, items = _item_codes(column, several=len(tables) > 1)
         if groups is not None and len(np.unique(items + 1j * groups)) > len(np.unique(items)):
@@ -63,11 +61,8 @@ def candidates_of(
             if only_copies and needs_rows:
                 draws, counts = None, np.ones_like(counts)
         if repeats:
-            notes.append(
-                f"Item ids repeat in {tables[0].settings.item!r}, so the "
-                f"{sum(table.rows for table in tables):,} rows count as {len(np.unique(items)):,} "
-                "items. If rows with one id are unrelated, pass --item none, or another column."
-            )
+            n_rows = sum(table.rows for table in tables)
+            notes.append(items_note(tables[0].settings.item, n_rows, len(np.unique(items))))
         elif len(blocks) > 1:
             _check_agreement(shared, items, ids, counts, settings)
 
@@ -92,6 +87,20 @@ def candidates_of(
             columns.update(outputs)
             found.append(Observed(name, **columns))
     return found, notes
+
+
+def groups_note(column: str | None, rows: int, groups: int) -> str:
+    return (
+        f"The {rows:,} rows fall into {groups:,} groups by {column!r}. The width of the bound "
+        "depends on the number of groups, not of rows."
+    )
+
+
+def items_note(column: str | None, rows: int, items: int) -> str:
+    return (
+        f"Item ids repeat in {column!r}, so the {rows:,} rows count as {items:,} items. If rows "
+        "with one id are unrelated, pass --item none, or another column."
+    )
 
 
 def _has_repeats(block: Block) -> bool:
@@ -124,16 +133,7 @@ def _stacked(columns: Sequence[Cells]) -> Cells:
     texts = [column for column in columns if isinstance(column, Texts)]
     if not texts:
         return np.concatenate([column for column in columns if not isinstance(column, Texts)])
-    if all(column.levels is texts[0].levels for column in texts):
-        return Texts(np.concatenate([column.codes for column in texts]), texts[0].levels)
-    position: dict[str, int] = {}
-    codes = [
-        np.array([*(position.setdefault(v, len(position)) for v in c.levels), -1], np.int32)[
-            c.codes
-        ]
-        for c in texts
-    ]
-    return Texts(np.concatenate(codes), tuple(position))
+    return joined_texts(texts)
 
 
 def _item_codes(column: Texts, *, several: bool) -> tuple[tuple[str, ...], Rows]:

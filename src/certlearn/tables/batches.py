@@ -1,0 +1,86 @@
+"""One part of a Parquet table, as columns."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from certlearn.errors import InputError
+from certlearn.tables.columns import Column, Numbers, Texts
+from certlearn.tables.files import naming
+from certlearn.tables.kinds import as_column, as_texts, numbers_of
+from certlearn.tables.parquet import Part, is_integer
+from certlearn.tables.queries import fetch, fetched_cells
+from certlearn.tables.table import Table
+
+_FEW_INTEGERS = 1024
+
+
+def read_part(part: Part, numbers: Collection[str], texts: Collection[str]) -> Table:
+    """Every row of these columns. A column of text may have levels that no row uses."""
+    columns: dict[str, Column] = {}
+    with naming(part.path), part.opened() as (connection, rows):
+        for name in (name for name in part.types if name in texts):
+            columns[name] = _texts(connection, rows, part.column(name), part.types[name])
+        if names := [name for name in part.types if name in numbers]:
+            selected = ", ".join(_as_number(part, name) for name in names)
+            fetched = fetch(connection, f"SELECT {selected} FROM {rows}")
+            columns |= zip(names, map(_numbers, fetched), strict=True)
+    return _table(part, columns, part.n_rows, numbers)
+
+
+def group_part(
+    part: Part, numbers: Collection[str], most: int | None, threads: int | None = 1
+) -> tuple[Table, NDArray[np.int64]]:
+    """The distinct rows and their counts. Past `most` of them, it gives up and returns one more."""
+    selected = ", ".join(
+        _as_number(part, n) if n in numbers else part.column(n) for n in part.types
+    )
+    with naming(part.path), part.opened(threads) as (connection, rows):
+        query = f"SELECT {selected}, count(*) FROM {rows} GROUP BY ALL"
+        *fetched, counts = fetch(connection, query + (f" LIMIT {most + 1}" if most else ""))
+    columns = {
+        name: _numbers(values) if name in numbers else as_texts(fetched_cells(values))
+        for name, values in zip(part.types, fetched, strict=True)
+    }
+    try:
+        return _table(part, columns, len(counts), numbers), counts
+    except InputError:
+        # Only the rows in their order can say where the cell is.
+        read_part(part, numbers, ())
+        raise
+
+
+def _as_number(part: Part, name: str) -> str:
+    is_text = part.types[name] in ("VARCHAR", "TIMESTAMP")
+    return part.column(name) + ("" if is_text else "::DOUBLE")
+
+
+def _numbers(values: Any) -> Column:
+    cells = fetched_cells(values)
+    is_ready = isinstance(cells, np.ndarray) and cells.dtype == np.float64
+    return Numbers(np.asarray(cells)) if is_ready else as_column(cells)
+
+
+def _table(part: Part, columns: dict[str, Column], n_rows: int, numbers: Collection[str]) -> Table:
+    columns = {name: columns[name] for name in part.types if name in columns}
+    table = Table(part.path.name, columns, n_rows, part.where, part.notes)
+    parsed = {name: Numbers(numbers_of(table, name)) for name in columns if name in numbers}
+    return replace(table, columns=columns | parsed)
+
+
+def _texts(connection: Any, rows: str, column: str, kind: str) -> Texts:
+    """Without making a Python object of every cell."""
+    if is_integer(kind):
+        [values] = fetch(connection, f"SELECT {column} FROM {rows}")
+        gaps, values = np.ma.getmaskarray(values), np.ma.filled(values, 0)
+        if 0 <= values.min(initial=0) <= (largest := int(values.max(initial=0))) < _FEW_INTEGERS:
+            levels = as_texts(np.arange(largest + 1))
+            return Texts(np.where(gaps, np.int32(-1), levels.codes[values]), levels.levels)
+    hashes, cells = fetch(connection, f"SELECT DISTINCT hash({column}), {column} FROM {rows}")
+    if len(np.unique(hashes)) < len(hashes):
+        return as_texts(fetched_cells(fetch(connection, f"SELECT {column} FROM {rows}")[0]))
+    order, [hashed] = hashes.argsort(), fetch(connection, f"SELECT hash({column}) FROM {rows}")
+    return as_texts(fetched_cells(cells)).take(order).take(np.searchsorted(hashes[order], hashed))

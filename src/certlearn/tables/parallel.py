@@ -1,0 +1,35 @@
+"""Working through a large table's parts, on threads or on a cluster."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from typing import TypeVar
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+# Each holds a part in memory.
+_MOST_THREADS = 4
+
+
+def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+    """The results in order. Only a few jobs and results are held at a time."""
+    jobs = iter(jobs)
+    first = list(islice(jobs, 2))
+    # A cluster cannot be in use unless joblib is, and importing it would slow a small job.
+    if len(first) < 2 and "joblib" not in sys.modules:
+        yield from map(work, first)
+        return
+    from joblib import Parallel, delayed, effective_n_jobs
+    from joblib.parallel import get_active_backend
+
+    backend, asked = get_active_backend(prefer="threads")
+    width = effective_n_jobs(asked or -1)
+    if getattr(backend, "uses_threads", False):
+        width = min(width, _MOST_THREADS) if len(first) > 1 else 1
+    jobs = chain(first, jobs)
+    del first
+    with Parallel(width, prefer="threads", batch_size=1) as parallel:
+        # joblib would run ahead of a slow reader without limit.
+        while wave := list(islice(jobs, 2 * width)):
+            yield from parallel(map(delayed(work), wave))

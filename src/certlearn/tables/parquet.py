@@ -1,0 +1,252 @@
+"""A Parquet file, or a folder of them, as one table that can be read in parts."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from certlearn.errors import InputError
+from certlearn.tables.cells import Sheet
+from certlearn.tables.files import format_of, naming, path_of
+from certlearn.tables.parquet_folders import data_files, partition_values
+from certlearn.tables.queries import connect, fetch, fetched_cells, file_literal, literal
+from certlearn.tables.table import chosen, distinct_names, matches, row_number, shown
+
+_INTEGER = re.compile("U?(TINYINT|SMALLINT|INTEGER|BIGINT)")
+_FLOATS = ("FLOAT", "DOUBLE")
+_NULL = '"NULL"'
+_FILES_IN_A_QUERY = 64
+# A table with more rows is large, and is read in parts of about so many cells.
+LARGE_ROWS = 2_000_000
+PART_CELLS = 2**22
+
+
+@dataclass(frozen=True)
+class _File:
+    path: Path
+    # Within the folder; "" for a file on its own.
+    name: str
+    size: int
+    n_rows: int
+    width: int
+    # Each column's expression and type. They go by position: DuckDB would fold names together.
+    columns: dict[str, tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class _Piece:
+    file: _File
+    start: int
+    stop: int
+    expressions: tuple[str, ...]
+
+    def query(self, file: str) -> str:
+        selected = ", ".join(f"{sql} AS v{i}" for i, sql in enumerate(self.expressions)) or "true"
+        aliases = ", ".join(f"c{i}" for i in range(self.file.width))
+        query = f"SELECT {selected} FROM {_scan(file)} AS t({aliases})"
+        if self.stop - self.start == self.file.n_rows:
+            return query
+        return f"{query} WHERE file_row_number >= {self.start} AND file_row_number < {self.stop}"
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some columns of some rows, or of all. Any process that sees the files can read it."""
+
+    path: Path
+    # By name, each column's type in DuckDB.
+    types: dict[str, str]
+    pieces: tuple[_Piece, ...]
+    notes: tuple[str, ...]
+    # Releases of DuckDB may hash an id differently.
+    release: str
+
+    @property
+    def n_rows(self) -> int:
+        return sum(piece.stop - piece.start for piece in self.pieces)
+
+    def where(self, row: int) -> str:
+        for piece in self.pieces:
+            if row < piece.stop - piece.start:
+                break
+            row -= piece.stop - piece.start
+        return row_number(piece.start + row) + (f" of {piece.file.name}" if piece.file.name else "")
+
+    @property
+    def is_large(self) -> bool:
+        return self.n_rows > LARGE_ROWS
+
+    def parts(self, width: int = 0) -> list[Self]:
+        """Small enough to hold, with `width` numbers worked out for each row."""
+        width = max(width, len(self.types), 4)
+        # A power of two, as row groups often are.
+        return self.split(PART_CELLS >> (width - 1).bit_length() if self.is_large else LARGE_ROWS)
+
+    def split(self, most_rows: int) -> list[Self]:
+        """Long files are cut, and short ones go together."""
+        parts: list[list[_Piece]] = []
+        room = 0
+        for piece in self.pieces:
+            for start in range(piece.start, piece.stop or 1, most_rows):
+                stop = min(start + most_rows, piece.stop)
+                if not parts or stop - start > room or len(parts[-1]) == _FILES_IN_A_QUERY:
+                    parts.append([])
+                    room = most_rows
+                parts[-1].append(replace(piece, start=start, stop=stop))
+                room -= stop - start
+        return [replace(self, pieces=tuple(pieces)) for pieces in parts]
+
+    def column(self, name: str) -> str:
+        """What `opened` calls the column."""
+        return f"v{list(self.types).index(name)}"
+
+    @contextmanager
+    def opened(self, threads: int | None = 1) -> Iterator[tuple[Any, str]]:
+        """A connection, and the FROM clause that gives the rows in order."""
+        if _release() != self.release:
+            raise InputError(f"a worker has DuckDB {_release()}. Install {self.release} on each.")
+        for file in (piece.file for piece in self.pieces):
+            if not file.path.is_file() or file.path.stat().st_size != file.size:
+                raise InputError(
+                    f"{file.path} is gone or has changed. On a cluster, every worker must see "
+                    "the same file at that path."
+                )
+        with connect(threads) as connection, ExitStack() as files:
+            queries = [p.query(files.enter_context(file_literal(p.file.path))) for p in self.pieces]
+            yield connection, f"({' UNION ALL '.join(queries)})"
+
+
+def open_parquet(path: Path, only: Iterable[str] | None) -> Part:
+    """All rows. Only the files' footers are read."""
+    files, notes = _files_of(path)
+    names = chosen(_names_in(files), only, "it")
+    found = {name: [_column_in(file, name, files) for file in files] for name in names}
+    types = {name: _common_type(name, files, [kind for _, kind in found[name]]) for name in names}
+    pieces = (
+        _Piece(file, 0, file.n_rows, tuple(f"{found[n][at][0]}::{types[n]}" for n in names))
+        for at, file in enumerate(files)
+    )
+    return Part(path, types, tuple(pieces), notes, _release())
+
+
+def parquet_in(source: Any, only: Iterable[str] | None = ()) -> Part | None:
+    """All rows of any source that is Parquet."""
+    if (path := path_of(source)) is None:
+        return None
+    with naming(path):
+        return open_parquet(path, only) if format_of(path) == "parquet" else None
+
+
+def parquet_names(path: Path) -> list[str]:
+    return _names_in(_files_of(path)[0])
+
+
+def read_parquet(path: Path, only: Iterable[str] | None) -> Sheet:
+    whole, fetched = open_parquet(path, only), []
+    for part in whole.split(2**62):
+        with part.opened(threads=None) as (connection, rows):
+            fetched.append(fetch(connection, f"FROM {rows}")[: len(whole.types)])
+    cells = (fetched_cells(_joined(pieces)) for pieces in zip(*fetched, strict=True))
+    return Sheet(list(whole.types), cells, whole.n_rows, whole.where, whole.notes)
+
+
+def is_integer(kind: str) -> bool:
+    return bool(_INTEGER.fullmatch(kind))
+
+
+def _joined(arrays: Sequence[Any]) -> Any:
+    if len(arrays) == 1:
+        return arrays[0]
+    return (np.ma if any(map(np.ma.isMaskedArray, arrays)) else np).concatenate(arrays)
+
+
+def _release() -> str:
+    import duckdb
+
+    return duckdb.__version__
+
+
+def _scan(file: str) -> str:
+    return f"read_parquet({file}, hive_partitioning = false)"
+
+
+def _files_of(path: Path) -> tuple[list[_File], tuple[str, ...]]:
+    if not path.is_dir():
+        with connect(1) as connection:
+            return [_described(connection, path.resolve(), "")], ()
+    names, notes = data_files(path)
+    stats = [(path / name).stat() for name in names]
+    state = tuple((stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats)
+    files = _described_all(path.resolve(), tuple(names), state)
+    # Writers often give a part without rows no columns, or no types.
+    return [file for file in files if file.n_rows] or files[:1], notes
+
+
+@lru_cache(2)
+def _described_all(folder: Path, names: tuple[str, ...], state: object) -> list[_File]:
+    """One job asks several times. `state` changes when a file does."""
+    import duckdb
+
+    files = []
+    with connect(1) as connection:
+        for name in names:
+            try:
+                files.append(_described(connection, folder / name, name))
+            except duckdb.Error as error:
+                if "at least one non-root column" not in (reason := str(error).splitlines()[0]):
+                    raise InputError(f"{name!r} cannot be read ({reason}).") from None
+    if not files:
+        raise InputError("its files have no columns.")
+    return files
+
+
+def _described(connection: Any, path: Path, name: str) -> _File:
+    with file_literal(path) as file:
+        described = connection.execute(f"DESCRIBE FROM {_scan(file)}").fetchall()
+        [[n_rows]] = fetch(connection, f"SELECT num_rows FROM parquet_file_metadata({file})")
+    columns = {}
+    for i, key in enumerate(distinct_names([row[0] for row in described])):
+        kind = described[i][1]
+        if kind.startswith(("TIMESTAMP", "DATE")) and not kind.endswith("]"):
+            columns[key] = f"make_timestamp(epoch_us(c{i}))", "TIMESTAMP"
+        else:
+            as_is = kind in ("BOOLEAN", *_FLOATS, _NULL) or is_integer(kind)
+            columns[key] = f"c{i}", kind if as_is else "VARCHAR"
+    for key, value in partition_values(name).items():
+        if not matches(key, columns):
+            columns[key] = "NULL" if value is None else literal(value), "VARCHAR"
+    return _File(path, name, path.stat().st_size, int(n_rows), len(described), columns)
+
+
+def _names_in(files: Sequence[_File]) -> list[str]:
+    names = dict.fromkeys(files[0].columns)
+    for file in files[1:]:
+        names |= dict.fromkeys(name for name in file.columns if not matches(name, names))
+    return list(names)
+
+
+def _column_in(file: _File, name: str, files: Sequence[_File]) -> tuple[str, str]:
+    if len(found := matches(name, file.columns)) == 1:
+        return file.columns[found[0]]
+    other = next(other for other in files if name in other.columns)
+    raise InputError(
+        f"{file.name!r} lacks the column {shown(name)}, which {other.name!r} has. Give every "
+        "file the column, or move away those of another table."
+    )
+
+
+def _common_type(name: str, files: Sequence[_File], kinds: Sequence[str]) -> str:
+    typed = {kind: file for file, kind in zip(files, kinds, strict=True) if kind != _NULL}
+    if len(typed) <= 1:
+        return next(iter(typed), "VARCHAR")
+    if all(map(is_integer, typed)):
+        return "BIGINT"
+    if all(is_integer(kind) or kind in _FLOATS for kind in typed):
+        return "DOUBLE"
+    listed = " but ".join(f"{kind.lower()} in {file.name!r}" for kind, file in typed.items())
+    raise InputError(f"the column {shown(name)} is {listed}. Write it with one type.")

@@ -1,0 +1,145 @@
+"""Bringing together the rows that share an id, where the ids are too many to hold."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from certlearn.errors import InputError
+from certlearn.tables.files import naming
+from certlearn.tables.kinds import MISSING
+from certlearn.tables.parallel import in_parallel
+from certlearn.tables.parquet import Part, is_integer
+from certlearn.tables.queries import fetch, literal
+
+Keys = NDArray[np.uint64]
+# A structured array, sorted by its field "key".
+Records = NDArray[Any]
+
+BUCKET_BYTES = 2**24
+_EDGES = np.arange(2**14, dtype=np.uint64) << np.uint64(50)
+
+
+@dataclass(frozen=True)
+class Ids:
+    """A column of ids, read as 64-bit hashes. Distinct integers have distinct hashes."""
+
+    name: str
+    # Whether `07` and `7.0` are `7`, as they are for groups, and whether `A` is `a`.
+    as_labels: bool = False
+    folds_case: bool = False
+
+    def read(self, part: Part) -> tuple[Keys, NDArray[np.bool_], NDArray[np.uint16] | None]:
+        """The hashes, the gaps and, where case was folded, a mark of each cell's own spelling."""
+        cell, kind = part.column(self.name), part.types[self.name]
+        selected = ["hash(id)", "id IS NULL"]
+        if kind == "VARCHAR":
+            cell, markers = self._spelled(cell), ", ".join(map(literal, MISSING))
+            selected[1] = (
+                f"CASE WHEN strlen(id) > 4 THEN false ELSE id IS NULL OR id IN ({markers}) END"
+            )
+            if self.folds_case:
+                selected = ["hash(lower(id))", selected[1], "(hash(id) >> 48)::USMALLINT"]
+        elif kind in ("FLOAT", "DOUBLE"):
+            selected[1] = "id IS NULL OR isnan(id)"
+        with naming(part.path), part.opened() as (connection, rows):
+            query = f"SELECT {', '.join(selected)} FROM (SELECT {cell} AS id FROM {rows})"
+            keys, gaps, *marks = fetch(connection, query)
+        return keys, gaps, marks[0] if marks else None
+
+    def _spelled(self, cell: str) -> str:
+        """Most cells need no closer look."""
+        blanks = " \t\r\n\u00a0"
+        odd = [f"ascii({cell}) <= 32", *(f"suffix({cell}, '{blank}')" for blank in blanks)]
+        text = f"trim(trim({cell}, '{blanks}'))"
+        if self.as_labels:
+            odd += [f"{cell} < '1'", f"contains({cell}, '.0')", f"strlen({cell}) > length({cell})"]
+            text = rf"regexp_replace(nfc_normalize({text}), '^\+?0*(\d+?)(\.0*)?$', '\1')"
+        return f"CASE WHEN {' OR '.join(odd)} THEN {text} ELSE {cell} END"
+
+
+def shuffled(runs: Iterable[Records]) -> Iterator[Records]:
+    """All the records, in buckets that each hold every record of their keys, but are not sorted.
+
+    They wait in a temporary file that has no name, so that it cannot be left behind.
+    """
+    try:
+        with tempfile.TemporaryFile() as file:
+            written, size = [], 0
+            for run in runs:
+                file.write(run.view(np.uint8).data)
+                starts = np.append(np.searchsorted(run["key"], _EDGES), len(run))
+                written.append((size, starts.astype(np.uint32)))
+                size, dtype = size + run.nbytes, run.dtype
+            before = sum((starts for _, starts in written), np.zeros(len(_EDGES) + 1, np.int64))
+            cuts = np.flatnonzero(np.diff(before[:-1] * dtype.itemsize // BUCKET_BYTES, prepend=-1))
+            for low, high in pairwise([*cuts, len(_EDGES)]):
+                bucket, filled = np.empty(before[high] - before[low], dtype), 0
+                for offset, starts in written:
+                    start, count = int(starts[low]), int(starts[high] - starts[low])
+                    file.seek(offset + start * dtype.itemsize)
+                    file.readinto(bucket[filled : filled + count].view(np.uint8).data)
+                    filled += count
+                if len(bucket):
+                    yield bucket
+    except ConnectionError:
+        raise
+    except OSError as error:
+        raise InputError(
+            f"Cannot keep the ids in {tempfile.gettempdir()}: {error.strerror}. Make room there, "
+            "or set TMPDIR to another folder."
+        ) from None
+
+
+class _RepeatError(Exception):
+    """Ends the search early."""
+
+
+def ids_repeat(parts: list[Part], name: str, *, gaps_too: bool = False) -> bool:
+    """Whether an id occurs twice or, with `gaps_too`, is missing."""
+    if len(parts) > 1 and is_integer(parts[0].types[name]) and _ascend(parts, name):
+        return False
+
+    def runs() -> Iterator[Records]:
+        for keys in in_parallel(partial(_distinct_keys, Ids(name), gaps_too), parts):
+            if keys is None:
+                raise _RepeatError
+            yield keys.view([("key", np.uint64)])
+
+    try:
+        buckets = shuffled(runs()) if len(parts) > 1 else runs()
+        return any(has_twins(np.sort(bucket["key"])) for bucket in buckets)
+    except _RepeatError:
+        return True
+
+
+def has_twins(ordered: Keys) -> bool:
+    return bool((ordered[1:] == ordered[:-1]).any())
+
+
+def _distinct_keys(ids: Ids, gaps_too: bool, part: Part) -> Keys | None:
+    keys, gaps, _ = ids.read(part)
+    keys = np.sort(keys[~gaps])
+    return None if has_twins(keys) or (gaps_too and gaps.any()) else keys
+
+
+def _ascend(parts: list[Part], name: str) -> bool:
+    """Ids that number the rows need no sorting."""
+    last = None
+    for ends in in_parallel(partial(_ends_if_ascending, name), parts):
+        if ends is None or (last is not None and ends[0] <= last):
+            return False
+        last = ends[1]
+    return True
+
+
+def _ends_if_ascending(name: str, part: Part) -> tuple[int, int] | None:
+    with naming(part.path), part.opened() as (connection, rows):
+        [ids] = fetch(connection, f"SELECT {part.column(name)} FROM {rows}")
+    ascend = not np.ma.is_masked(ids) and (ids[1:] > ids[:-1]).all()
+    return (int(ids[0]), int(ids[-1])) if ascend else None
