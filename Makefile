@@ -1,13 +1,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint pins
+.PHONY: demo test test-lowest test-install lint pins
 
 demo: .venv/product
 	$(BIN)/certlearn demo
 
 test: .venv/test
 	$(BIN)/python -m pytest -n auto --maxprocesses 4
+
+# The tests, with each dependency at the lowest version that pyproject.toml allows.
+test-lowest:
+	$(PYTHON) -m venv --clear .venv-lowest
+	grep -oE '[a-z.-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > .venv-lowest/constraints.txt
+	.venv-lowest/bin/python -m pip install --quiet --constraint .venv-lowest/constraints.txt '.[test]'
+	.venv-lowest/bin/python -m pytest -n auto --maxprocesses 4
+
+test-install:
+	PYTHON=$(PYTHON) .ci/check-install
 
 lint: .venv/lint
 	$(BIN)/ruff check

@@ -68,9 +68,11 @@ def test_pandas_needs_no_pyarrow():
     script = """
 import sys; sys.modules["pyarrow"] = None
 import pandas as pd
+del sys.modules["pyarrow"]
 from certlearn.tables import read_table
 frame = pd.DataFrame({"a": ["x", None], "b": pd.to_datetime([0, None], utc=True), "c": [1, None]})
 print(*(type(c).__name__ for c in read_table(frame.convert_dtypes()).columns.values()))
+assert "pyarrow" not in sys.modules
 """
     assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"Texts Dates Numbers"
 
