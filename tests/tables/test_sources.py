@@ -64,17 +64,17 @@ def test_what_is_no_table(source):
         read_table(source)
 
 
-def test_pandas_needs_no_pyarrow():
+def test_pandas_needs_no_pyarrow(tmp_path):
+    (tmp_path / "pyarrow.py").write_text("raise ImportError")
     script = """
-import sys; sys.modules["pyarrow"] = None
+import sys; sys.path.insert(0, sys.argv[1])
 import pandas as pd
-del sys.modules["pyarrow"]
 from certlearn.tables import read_table
 frame = pd.DataFrame({"a": ["x", None], "b": pd.to_datetime([0, None], utc=True), "c": [1, None]})
 print(*(type(c).__name__ for c in read_table(frame.convert_dtypes()).columns.values()))
-assert "pyarrow" not in sys.modules
 """
-    assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"Texts Dates Numbers"
+    kinds = subprocess.check_output([sys.executable, "-c", script, tmp_path])
+    assert kinds.strip() == b"Texts Dates Numbers"
 
 
 def test_parquet(tmp_path, contents):
