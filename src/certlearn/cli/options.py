@@ -126,9 +126,14 @@ out = click.option("--out", metavar="FILE.json", help="Write the certificate to 
 
 def _join_cluster(context: click.Context, _: click.Parameter, address: str | None) -> None:
     if address is not None:
+        import logging
+
         from certlearn.workflows.cluster import on_cluster
 
+        # Dask logs a traceback for each fault that the command reports in one line.
+        context.call_on_close(lambda: logging.disable(logging.NOTSET))
         context.with_resource(on_cluster(address))
+        logging.disable()
 
 
 scheduler = click.option(
