@@ -1,0 +1,146 @@
+"""Seeded inputs. Each function takes a random generator and a number of rows."""
+
+import json
+
+import numpy as np
+import pandas as pd
+
+PARTS = 20
+
+
+def predictions(rng, n):
+    y = (rng.random(n) < 0.3).astype(int)
+    chance = 1 / (1 + np.exp(1.8 - 3 * y - 1.2 * rng.normal(size=n)))
+    user, region = rng.integers(n // 5, size=n), rng.choice(list("ABCDEFGH"), n)
+    columns = {"y": y, "p": (chance > 0.5).astype(int), "chance": chance.round(6)}
+    return pd.DataFrame({**columns, "user": user, "region": region})
+
+
+def named_predictions(rng, n):
+    y, guess = rng.choice([f"class_{i}" for i in range(10)], (2, n))
+    p = np.where(rng.random(n) < 0.1, guess, y)
+    return pd.DataFrame({"id": range(n), "y": y, "p": p, "score": rng.random(n)})
+
+
+def pool(rng, n):
+    return predictions(rng, n).drop(columns="y")
+
+
+def stream(rng, n):
+    """The error is at the limit, so that no verdict ends the work early."""
+    y = rng.integers(2, size=n)
+    return pd.DataFrame({"y": y, "p": y ^ (rng.random(n) < 0.05)})
+
+
+def scores(rng, n):
+    return pd.DataFrame({"score": rng.beta(5, 2, n)})
+
+
+def leaderboard(rng, n, models=20):
+    skill = rng.normal(size=(n, 1)) + np.linspace(0, 1, models) + rng.normal(size=(n, models))
+    return pd.DataFrame(1 / (1 + np.exp(-skill))).round(4).add_prefix("m")
+
+
+def long_leaderboard(rng, n):
+    return (leaderboard(rng, n, 200) > 0.5).astype("int8")
+
+
+def numbers(rng, n, columns=20):
+    """Correlated columns. Five matter, through slopes, a product and a wave, under noise."""
+    X = rng.normal(size=(n, columns)) + 0.5 * rng.normal(size=(n, 1))
+    score = X[:, 0] - 0.7 * X[:, 1] + 0.8 * X[:, 2] * X[:, 3] + np.sin(2 * X[:, 4])
+    target = (score + 0.5 * rng.normal(size=n) > 0.5).astype(int)
+    return pd.DataFrame(X).add_prefix("x").assign(target=target)
+
+
+def labelled(rng, n):
+    """Nine rounded numbers, one with gaps, and three columns of text."""
+    table = numbers(rng, n, 12).round(3)
+    for name, levels in (("x1", 6), ("x10", 3), ("x11", 12)):
+        table[name] = pd.qcut(table[name], levels, labels=False).map("level {}".format)
+    return table.assign(x3=table.x3.mask(rng.random(n) < 0.05))
+
+
+def positives(rng, n):
+    table = labelled(rng, n)
+    return table.assign(target=table.target * (rng.random(n) < 0.5))
+
+
+def training_rows():
+    """What both sides' models for `predict` learn from."""
+    return labelled(np.random.default_rng(0), 2000)
+
+
+def new_rows(rng, n):
+    return labelled(rng, n).drop(columns="target")
+
+
+def expectation(rng, n):
+    """The error at which about n labels certify 5%."""
+    return {".txt": f"{0.05 - 0.5 / n**0.5:.5f}"}
+
+
+def log(rng, n):
+    """A log of lm-evaluation-harness, at 4 kB a line."""
+    words = [f"word{i}" for i in range(1000)]
+    texts = [" ".join(rng.choice(words, 100)) for _ in range(50)]
+    lines = (
+        {
+            "doc_id": i,
+            "doc": {"question": texts[i % 50], "answer": texts[i % 49]},
+            "target": str(i),
+            "arguments": {"gen_args_0": {"arg_0": texts[i % 47], "arg_1": {"until": ["\n"]}}},
+            "resps": [[texts[i % 43]]],
+            "filtered_resps": [texts[i % 43]],
+            "filter": "none",
+            "metrics": ["exact_match"],
+            "exact_match": float(rng.random() < 0.7),
+        }
+        for i in range(n)
+    )
+    return {".jsonl": "".join(json.dumps(line) + "\n" for line in lines)}
+
+
+def _parts(rng, n):
+    import pyarrow as pa
+
+    for _ in range(PARTS):
+        y = rng.integers(2, size=n // PARTS, dtype="int8")
+        right = {f"m{i}": (rng.random(len(y)) < 0.9 - i / 100).astype("int8") for i in range(3)}
+        yield pa.table({"y": y, "p": y ^ (1 - right["m0"]), **right})
+
+
+def write(kind, n, stem, real=None):
+    """Write one input, generated or made from a real table, and return its path."""
+    rng, path = np.random.default_rng([n, *kind.encode()]), stem.with_suffix(".parquet")
+    if kind == "parquet_folder":
+        import pyarrow.parquet as pq
+
+        path.mkdir()
+        for number, part in enumerate(_parts(rng, n)):
+            pq.write_table(part, path / f"part-{number:02}.parquet")
+    elif kind == "parquet_file":
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        pq.write_table(pa.concat_tables(_parts(rng, n)), path)
+    elif kind == "wide_parquet":
+        numbers(rng, n, 50).to_parquet(path)
+    elif isinstance(made := _real(kind, real) if real else globals()[kind](rng, n), dict):
+        [(suffix, text)] = made.items()
+        (path := stem.with_suffix(suffix)).write_text(text)
+    else:
+        made.to_csv(path := stem.with_suffix(".csv"), index=False)
+    return path
+
+
+def _real(kind, path):
+    """Shuffled, with the commonest target against the rest; as numbers, coded and standardised."""
+    table = pd.read_csv(path).sample(frac=1, random_state=0)
+    target = table.pop("target")
+    is_quantity = target.dtype.kind in "if" and target.nunique() > 20
+    target = target > target.median() if is_quantity else target == target.mode()[0]
+    if kind == "numbers":
+        table = table.apply(lambda c: c if c.dtype.kind in "if" else pd.factorize(c)[0])
+        table = ((table - table.mean()) / table.std()).fillna(0)
+    return table.assign(target=target.astype(int))
