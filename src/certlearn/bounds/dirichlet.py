@@ -12,18 +12,22 @@ values it lies at top + q, with `top` the largest. Arrays have one column for ea
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from certlearn.bounds.arguments import Floats
+from certlearn.bounds.quadrature import gauss_rules
 
 Complexes = NDArray[np.complex128]
 
 _TINY = 1e-250  # Values closer than this are equal.
 _LOG_Q_RANGE = (-640.0, 40.0)
 _BLOCK = 2048  # Values × problems solved together: their arrays fit the processor's cache.
+_RULE_POINTS = 24
+_MANY_VALUES, _MANY_DRAWS, _MUCH_WORK = 100, 300, 2000  # From here on, Gauss's rules pay.
 _LINE_NODES = (32, 64, 192)  # The fewest that reach the end of the integrand are used.
 _PATH_NODES = np.arange(1, 39)[:, None] / 4
 _PATH_WEIGHTS = _PATH_NODES * np.exp(-(_PATH_NODES**2) / 2) / (4 * math.pi)
@@ -46,13 +50,39 @@ def dirichlet_quantile(values: Floats, counts: Floats, log_delta: Floats) -> Flo
 
     `values` lie in [−1, 1]. The arguments broadcast against each other.
     """
-    values, counts, log_deltas = np.broadcast_arrays(values, counts, log_delta)
+    values, counts = np.broadcast_arrays(values, counts)
+    all_values, all_counts, log_deltas = np.broadcast_arrays(values, counts, log_delta)
+    quantile, settled = np.empty(log_deltas.shape[1]), np.zeros(log_deltas.shape[1], bool)
+    is_long = len(values) >= _MANY_VALUES and log_deltas.size >= _MUCH_WORK
+    if is_long and counts.sum(axis=0).min() >= _MANY_DRAWS:
+        with suppress(ArithmeticError), np.errstate(all="ignore"):
+            quantile, settled = _by_quadrature(values, counts, log_deltas[:1])
+    if (rest := ~settled).any():
+        quantile[rest] = _quantiles(all_values[:, rest], all_counts[:, rest], log_deltas[:1, rest])[0]
+    return quantile
+
+
+def _by_quadrature(
+    values: Floats, counts: Floats, log_deltas: Floats
+) -> tuple[Floats, NDArray[np.bool_]]:
+    """F sums an analytic function of the values, so Gauss's rules converge on it geometrically.
+
+    A quantile is settled where two rules agree within a tenth of the allowance for its error.
+    """
+    rules = gauss_rules(values, counts, _RULE_POINTS)
+    both = np.concatenate([np.broadcast_arrays(*rule, log_deltas) for rule in rules], axis=2)
+    (rough, fine), (_, error) = (part.reshape(2, -1) for part in _quantiles(*both))
+    return fine, np.abs(rough - fine) <= error / 10
+
+
+def _quantiles(values: Floats, counts: Floats, log_deltas: Floats) -> tuple[Floats, Floats]:
+    """The quantiles, and the allowance for numerical error that they include."""
     top = np.where(counts > 0, values, -np.inf).max(axis=0)
     values = np.where(counts > 0, values, top)
     # Only the smaller tail has full relative precision, so a δ over a half is mirrored.
     sign = np.where(log_deltas[0] > -math.log(2), -1.0, 1.0)
     log_tail = np.minimum(log_deltas[0], np.log(-np.expm1(log_deltas[0])))
-    quantile: Floats = top.copy()
+    quantile, errors = top.copy(), np.zeros_like(top)
     span = top - values.min(axis=0)
     varied = np.flatnonzero(span > _TINY)
     unit = np.ldexp(sign, np.frexp(span)[1])  # A power of two, so that dividing by it is exact.
@@ -60,9 +90,9 @@ def dirichlet_quantile(values: Floats, counts: Floats, log_delta: Floats) -> Flo
     for start in range(0, varied.size, width):
         block = varied[start : start + width]
         found, error = _solve(values[:, block] / unit[block], counts[:, block], log_tail[block])
-        error = (error + 1e-15 * np.abs(found) + _TINY) * np.abs(unit[block])
-        quantile[block] = np.minimum(found * unit[block] + error, top[block])
-    return quantile
+        errors[block] = (error + 1e-15 * np.abs(found) + _TINY) * np.abs(unit[block])
+        quantile[block] = np.minimum(found * unit[block] + errors[block], top[block])
+    return quantile, errors
 
 
 def _solve(values: Floats, counts: Floats, log_delta: Floats) -> tuple[Floats, Floats]:
