@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-lowest test-install lint pins
+.PHONY: demo test test-lowest test-install lint bench pins
 
 demo: .venv/product
 	$(BIN)/certlearn demo
@@ -25,6 +25,9 @@ lint: .venv/lint
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
 
+bench: .venv/bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
 # Pin the newest versions that pyproject.toml allows. Run it with the oldest supported Python.
 pins:
 	rm -rf .venv
@@ -37,6 +40,6 @@ pins:
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 
-.venv/test .venv/lint: .venv/product
+.venv/test .venv/lint .venv/bench: .venv/product
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[$(@F)]'
 	touch $@
