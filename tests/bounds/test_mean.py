@@ -10,12 +10,14 @@ from scipy import integrate, stats
 from certlearn.bounds import (
     binomial_lower,
     binomial_upper,
+    dirichlet,
     mean,
     mean_lower,
     mean_upper,
     mean_upper_batch,
     moment_upper,
 )
+from certlearn.bounds.quadrature import gauss_rules
 from certlearn.errors import InputError
 
 seeded = settings(derandomize=True, max_examples=60, deadline=None)
@@ -174,3 +176,34 @@ def test_moment_limits_from_a_gram_matrix_are_near_the_normal_limit():
 def test_bad_arguments(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize("delta", [0.8, 0.05, 1e-12])
+@pytest.mark.parametrize("shape", [(1, 1), (0.05, 2), (2, 0.1), (5000, 5000)])
+@pytest.mark.parametrize(("distinct", "copies"), [(120, 3), (2000, 1), (2000, 10**5)])
+def test_quadrature_gives_the_limit_of_the_full_sum(distinct, copies, shape, delta, monkeypatch):
+    values = np.random.default_rng(0).beta(*shape, (distinct, 1))
+    values, counts = np.vstack([values, [1]]), np.append(np.full(distinct, copies), 1.0)[:, None]
+    levels = np.log([delta, delta / 2])
+    monkeypatch.setattr(dirichlet, "_MUCH_WORK", 0)
+    quick = dirichlet.dirichlet_quantile(values, counts, levels)
+    monkeypatch.setattr(dirichlet, "_MUCH_WORK", math.inf)
+    full = dirichlet.dirichlet_quantile(values, counts, levels)
+    assert quick == pytest.approx(full, rel=0, abs=1e-13)
+
+
+def test_rules_that_are_too_coarse_are_not_used(monkeypatch):
+    values = np.random.default_rng(0).random(2000) ** 4
+    full = mean_upper(values, 0.05)
+    monkeypatch.setattr(dirichlet, "_RULE_POINTS", 2)
+    assert mean_upper(values, 0.05) == pytest.approx(full, rel=0, abs=1e-13)
+
+
+def test_gauss_rules_have_the_samples_moments():
+    rng = np.random.default_rng(0)
+    values, counts = rng.random((200, 3)), rng.integers(0, 5, (200, 3)).astype(float)
+    values[:, 2] = 0.5
+    for (nodes, weights), points in zip(gauss_rules(values, counts, 6), (4, 6), strict=True):
+        for power in range(2 * points):
+            moments = (counts * values**power).sum(axis=0)
+            assert (weights * nodes**power).sum(axis=0) == pytest.approx(moments, rel=1e-12)

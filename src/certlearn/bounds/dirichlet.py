@@ -58,7 +58,9 @@ def dirichlet_quantile(values: Floats, counts: Floats, log_delta: Floats) -> Flo
         with suppress(ArithmeticError), np.errstate(all="ignore"):
             quantile, settled = _by_quadrature(values, counts, log_deltas[:1])
     if (rest := ~settled).any():
-        quantile[rest] = _quantiles(all_values[:, rest], all_counts[:, rest], log_deltas[:1, rest])[0]
+        quantile[rest] = _quantiles(all_values[:, rest], all_counts[:, rest], log_deltas[:1, rest])[
+            0
+        ]
     return quantile
 
 

@@ -27,12 +27,14 @@ def gauss_rules(values: Floats, counts: Floats, size: int) -> list[tuple[Floats,
         nodes, vectors = np.linalg.eigh(matrices[:, :points, :points])
         nodes, weights = np.clip(mean + nodes.T, *end_values), total * vectors[:, 0].T ** 2
         empty = np.zeros((size - points, len(total)))
-        rules.append((np.vstack([end_values, nodes, empty]), np.vstack([end_counts, weights, empty])))
+        rules.append(
+            (np.vstack([end_values, nodes, empty]), np.vstack([end_counts, weights, empty]))
+        )
     return rules
 
 
 def _jacobi_matrices(values: Floats, vector: Floats, size: int) -> Floats:
-    """Lanczos's recurrence for each row. The eigenvalues are the rule's points (Golub and Welsch)."""
+    """Lanczos's recurrence for each row. Its eigenvalues are the points (Golub and Welsch)."""
     matrices = np.zeros((len(values), size + 1, size + 1))
     before, length = np.zeros_like(vector), np.zeros((len(values), 1))
     for k in range(size):
