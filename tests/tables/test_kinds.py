@@ -1,6 +1,7 @@
 from datetime import UTC, datetime
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -144,3 +145,22 @@ def test_finding_a_column():
         table.find("lable")
     with pytest.raises(InputError, match="Did you mean 'a' or 'A'"):
         table.find("a ")
+
+
+@pytest.mark.parametrize(
+    ("values", "dtype"),
+    [
+        ([3, 0, 10, 2] * 3, "uint8"),
+        ([3, -1, 2, 2], "int64"),
+        ([True, False, True], "bool"),
+        ([True, True], "bool"),
+        (["b", None, " a", "b"], "str"),
+        (["b", None, " a", "b"], "category"),
+        ([2, None, 10], "category"),
+        (["b", 1, True, None], "object"),
+        (["b", ["a"], "c"], "object"),
+    ],
+)
+def test_a_series_is_coded_as_its_list_is(values, dtype):
+    quick, plain = texts_of(pd.Series(values, dtype=dtype)), texts_of(values)
+    assert (quick.levels, quick.codes.tolist()) == (plain.levels, plain.codes.tolist())

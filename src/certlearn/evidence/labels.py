@@ -186,6 +186,8 @@ def class_key(text: str, keep_case: bool) -> str:
 
 
 def _number(text: str) -> float | None:
+    if text.isascii() and text.isdigit() and len(text) < 300:  # Most group ids: there are many.
+        return float(text)
     try:
         return number if math.isfinite(number := float(class_key(text, True))) else None
     except ValueError:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Collection, Iterable, Mapping, Set
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
@@ -105,6 +106,12 @@ def _from_series(series: Any) -> Any:
     # With nulls, an array of integers would turn into floats and lose the digits of long ids.
     if dtype.is_float() or timed or (plain and not series.null_count()):
         return series.to_numpy()
+    if dtype in (narwhals.String, narwhals.Categorical) and series.implementation.is_pandas():
+        # One string for each distinct value is far quicker to make, and then to look up.
+        with suppress(TypeError):  # A column of objects may hold lists.
+            codes, distinct = series.to_native().factorize()
+            if set(map(type, levels := distinct.tolist())) == {str}:
+                return np.array([*levels, ""], object)[codes]
     return series.to_list()
 
 
@@ -131,6 +138,15 @@ def _from_objects(values: list[Any]) -> Cells:
     return list(map(spell, values))
 
 
+def _distinct(cells: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """As `np.unique` with its inverse. Small whole numbers, as most labels are, need no sort."""
+    if cells.dtype.kind in "biu" and len(cells) and 0 <= cells.min() <= cells.max() <= len(cells):
+        numbers = cells.astype(np.intp, copy=False)
+        occurs = np.bincount(numbers) > 0
+        return np.flatnonzero(occurs).astype(cells.dtype), (occurs.cumsum() - 1)[numbers]
+    return np.unique(cells, return_inverse=True)
+
+
 def encode(cells: Cells, missing: Collection[str]) -> Texts:
     """Cells as codes into their trimmed, sorted spellings."""
     if isinstance(cells, list):
@@ -142,7 +158,7 @@ def encode(cells: Cells, missing: Collection[str]) -> Texts:
     else:
         if cells.dtype.kind == "M":
             cells = cells.astype("datetime64[us]")
-        distinct, codes = np.unique(cells, return_inverse=True)
+        distinct, codes = _distinct(cells)
         spell_one = str if cells.dtype.kind in "iu" else spell
         spellings = list(map(spell_one, distinct.tolist()))
     order = np.array(sorted(range(len(spellings)), key=spellings.__getitem__), np.intp)

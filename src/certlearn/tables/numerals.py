@@ -68,6 +68,8 @@ def decimal_marks(cells: Iterable[str]) -> set[str]:
 
 def label_key(text: str, *, keep_case: bool = False) -> str:
     """One spelling for `1`, `1.0` and `+1`, and for `Spam ` and `spam`."""
+    if text.isascii() and text.isdigit() and len(text) < 400:
+        return text.lstrip("0") or "0"
     text = normalize("NFC", text.strip())
     if not _PLAIN.fullmatch(text):
         return text if keep_case else text.casefold()

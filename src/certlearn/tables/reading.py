@@ -1,9 +1,11 @@
 """The one reader: any source in, a table out."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from certlearn.tables.cells import Sheet
+from certlearn.tables.columns import Rows
 from certlearn.tables.delimited import peek, read_delimited
 from certlearn.tables.documents import read_json
 from certlearn.tables.files import format_of, naming, path_of
@@ -11,7 +13,7 @@ from certlearn.tables.frames import memory_columns, read_memory
 from certlearn.tables.kinds import as_column, as_texts
 from certlearn.tables.parquet import parquet_names, read_parquet
 from certlearn.tables.scans import scan_rows
-from certlearn.tables.table import Table, matches
+from certlearn.tables.table import Table, find_name, matches
 from certlearn.tables.workbooks import read_workbook
 
 _READERS = {
@@ -35,12 +37,31 @@ def read_table(
     they do not show it themselves. `only` names the columns to read.
     """
     as_text, only = list(as_text), None if only is None else list(only)
+    sheet, name = _scanned(source, only, as_text)
+    return table_of(sheet, name, as_text, day_first or {})
+
+
+def read_for_drawing(source: Any, by: str) -> tuple[Table, Callable[[Rows], Table]]:
+    """The column `by`, and a function that gives some rows as typed, without coding the rest."""
+    sheet, name = _scanned(source, None, column_names(source))
+    by, columns = find_name(by, sheet.names, name), dict(zip(sheet.names, sheet.cells, strict=True))
+
+    def take(rows: Rows) -> Table:
+        cells = [
+            [column[row] for row in rows.tolist()] if isinstance(column, list) else column[rows]
+            for column in columns.values()
+        ]
+        return table_of(Sheet(sheet.names, cells, len(rows)), name, sheet.names, {})
+
+    return table_of(replace(sheet, names=[by], cells=[columns[by]]), name, (), {}), take
+
+
+def _scanned(source: Any, only: list[str] | None, as_text: list[str]) -> tuple[Sheet, str | None]:
     sheet = None
     if path := path_of(source):
         with naming(path):
             sheet = scan_rows(path, only, as_text) if format_of(path) == "delimited" else None
-    sheet = sheet or read_sheet(source, only)
-    return table_of(sheet, path.name if path else None, as_text, day_first or {})
+    return sheet or read_sheet(source, only), path.name if path else None
 
 
 def read_sheet(source: Any, only: Iterable[str] | None) -> Sheet:

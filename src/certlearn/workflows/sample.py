@@ -12,6 +12,7 @@ from certlearn.bounds.inversion import whole
 from certlearn.bounds.strata import MOST_DRAWN
 from certlearn.errors import InputError
 from certlearn.tables import Table, Texts, column_names, numbers_of, read_table, write_csv
+from certlearn.tables.reading import read_for_drawing
 from certlearn.tables.table import matches
 from certlearn.workflows.outputs import PathLike, check_outputs
 from certlearn.workflows.sheets import ROW, TAG, marks_of, seals_of, tags_of
@@ -32,7 +33,7 @@ class Sheet(dict[str, list[Any]]):
     def save(self, path: PathLike) -> None:
         """Write the sheet as CSV, unless that would replace one that has been worked on."""
         if os.path.isfile(path) and os.path.getsize(path) and marks_of(column_names(path)):
-            old = _as_typed(path)
+            old = read_table(path, as_text=column_names(path))
             labels = matches("label", old.columns)
             blank = all(cell is None for name in labels for cell in _cells(old, name))
             same = self == {name: _cells(old, name) for name in old.columns}
@@ -56,7 +57,7 @@ def sample(
         raise InputError(f"The sheet is written as CSV, so its name must end in .csv: {out}.")
     if marks_of(column_names(pool)):
         raise InputError("This table is a sheet from `sample` already. Draw from the whole pool.")
-    table = _as_typed(pool)
+    table, take = read_for_drawing(pool, probability)
     if labels > table.n_rows:
         raise InputError(f"The pool has only {table.n_rows:,} rows. Ask for fewer --labels.")
     doubts, notes = _doubts(table, probability)
@@ -69,13 +70,13 @@ def sample(
     shuffled = rng.permutation(labels)
     rows, strata = rows[shuffled], np.repeat(np.arange(len(drawn)), drawn)[shuffled]
 
-    taken, key = table.take(rows), hashlib.sha256(rows.tobytes()).hexdigest()[:6]
-    free = [name for role in ("label", probability) for name in matches(role, table.columns)]
+    taken, key = take(rows), hashlib.sha256(rows.tobytes()).hexdigest()[:6]
+    free = [name for role in ("label", probability) for name in matches(role, taken.columns)]
     fixed = {n: c for n, c in taken.columns.items() if n not in free and isinstance(c, Texts)}
     key += seals_of(fixed, rows)
     sheet = Sheet({ROW: [str(row + 1) for row in rows.tolist()]})
-    sheet |= {name: _cells(taken, name) for name in table.columns}
-    if not matches("label", table.columns):
+    sheet |= {name: _cells(taken, name) for name in taken.columns}
+    if not matches("label", taken.columns):
         sheet["label"] = [None] * labels
     sheet[TAG] = tags_of(rows + 1, strata, drawn, sizes, key)
     sheet.rows, sheet.sizes, sheet.drawn = rows.tolist(), sizes, drawn
@@ -83,10 +84,6 @@ def sample(
     if out is not None:
         sheet.save(out)
     return sheet
-
-
-def _as_typed(source: Any) -> Table:
-    return read_table(source, as_text=column_names(source))
 
 
 def _cells(table: Table, name: str) -> list[Any]:
