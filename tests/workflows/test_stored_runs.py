@@ -1,13 +1,16 @@
 """What users stored must open, whole, in every later release. Never regenerate these files."""
 
 from pathlib import Path
+from typing import get_args
 
 import pandas as pd
 import pytest
 
-from certlearn import load, save, verify
+from certlearn import Certificate, load, save, save_report, verify
+from certlearn.evidence.kinds import AnyTally
 
 STORED = Path(__file__).parent / "stored"
+CERTIFICATES = sorted([*STORED.glob("format*.json"), *STORED.glob("*/certificate.json")])
 
 
 @pytest.mark.parametrize("folder", sorted(STORED.glob("format*_run_*")), ids=lambda path: path.name)
@@ -28,3 +31,18 @@ def test_a_stored_run_predicts_and_verifies_as_it_did(folder, tmp_path):
 )
 def test_a_stored_certificate_recounts_as_it_did(path):
     assert verify(path, STORED / "table.csv").problems == ()
+
+
+@pytest.mark.parametrize("path", CERTIFICATES, ids=lambda path: str(path.relative_to(STORED)))
+def test_a_stored_certificate_opens_whole(path, tmp_path):
+    certificate = Certificate.load(path)
+    assert verify(path).problems == ()
+    certificate.save(tmp_path / "again.json")
+    assert Certificate.load(tmp_path / "again.json") == certificate
+    save_report(certificate, tmp_path / "report.md")
+    assert "confidence" in (tmp_path / "report.md").read_text("utf-8")
+
+
+def test_each_kind_of_tally_is_stored():
+    stored = {type(e.tally) for path in CERTIFICATES for e in Certificate.load(path).tallies}
+    assert stored == set(get_args(AnyTally))

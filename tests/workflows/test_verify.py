@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -8,8 +7,6 @@ import pytest
 from certlearn import Certificate, InputError, certify, certify_table, verify
 from certlearn.certificate import recount_problems
 from certlearn.evidence import Evidence, Values
-
-STORED = Path(__file__).parent / "stored"
 
 
 @pytest.fixture
@@ -42,11 +39,6 @@ def test_an_untouched_certificate_passes(saved, table):
     alone = verify(Certificate.load(saved))
     assert alone.ok
     assert "Give the table" in alone.unchecked[0]
-
-
-@pytest.mark.parametrize("name", ["rows", "groups", "regression", "sequential", "sampled"])
-def test_certificates_of_the_first_format_pass(name):
-    assert verify(STORED / f"format1_{name}.json").problems == ()
 
 
 @pytest.mark.parametrize(
