@@ -29,7 +29,7 @@ def speed(arguments):
     add("--large", action="store_true", help="run the cases of up to 100 million rows instead")
     add("--tables", type=Path, help="learn from this folder's NAME.csv.gz files, with a `target`")
     add("--scale", type=float, default=1, help="multiply every number of rows by this")
-    add("--cap", type=int, default=10, help="seconds for a peer, or thrice certlearn's if more")
+    add("--cap", type=int, default=10, help="seconds for a peer, or 2.5 times certlearn's if more")
     add("--cpu", action="store_true", help="CPU time in place of wall time, for a busy machine")
     add("--write", type=Path, metavar="PAGE", help="replace the measured rows in this page")
     options = parser.parse_args(arguments)

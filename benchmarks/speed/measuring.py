@@ -126,7 +126,7 @@ class Bench(ExitStack):
     def _measure(self, result, size, table):
         case, cache = result.case, self.place / "numba"
         for call in case.before:
-            self._call(call, "path", table, patience=0, NUMBA_CACHE_DIR=str(self.folder / "numba"))
+            self._call(call, "path", table, patience=0, NUMBA_CACHE_DIR="")
         compiled = set(cache.rglob("*.nbc"))
         ours = self._whole(case, table)
         if set(cache.rglob("*.nbc")) != compiled and len(case.rows) != 1:
@@ -138,7 +138,7 @@ class Bench(ExitStack):
             called = self._call(case.call, case.given, table)
             ours = replace(ours, warm=called.warm, answer=called.answer)
         result.ours[size], result.peers[size] = ours, []
-        cap = max(self.cap, math.ceil(3 * ours.whole))
+        cap = max(self.cap, math.ceil(2.5 * ours.whole))
         for name, call in case.peers.items():
             try:
                 peer = self._call(call, case.given, table, cap, PATIENCE if case.call else 0)
@@ -176,7 +176,7 @@ class Bench(ExitStack):
             clock,
             patience,
         ]
-        timing, output = self._run(words, allowed=(0, -signal.SIGALRM), **settings)
+        timing, output = self._run(words, allowed=(0, -signal.SIGALRM, -signal.SIGPROF), **settings)
         if timing.capped:
             return Timing(cap, cap, capped=True)
         found = json.loads(output.splitlines()[-1])

@@ -198,11 +198,13 @@ def fit_pu(t):
 
 def save_model(_):
     import joblib
+    from sklearn.ensemble import HistGradientBoostingClassifier
 
     from benchmarks.speed.tables import training_rows
 
     if not Path("model.joblib").exists():
-        joblib.dump(fit(training_rows()), "model.joblib")
+        model = HistGradientBoostingClassifier(max_iter=300)
+        joblib.dump(_certified(training_rows(), model), "model.joblib")
 
 
 def predict(t):

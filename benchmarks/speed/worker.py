@@ -33,13 +33,14 @@ def inputs(given, path):
 
 def main(call, given, path, cap, clock, patience):
     arguments, clock = inputs(given, path), getattr(time, clock)
-    # The alarm's default action ends the process, even inside compiled code.
-    signal.alarm(int(cap))
+    timer = signal.ITIMER_PROF if clock is time.process_time else signal.ITIMER_REAL
+    # The signal's default action ends the process, even inside compiled code.
+    signal.setitimer(timer, int(cap))
     start = clock()
     work = partial(*map(resolved, call.split()), *arguments)
     answer = work()
     first, times = clock() - start, []
-    signal.alarm(0)
+    signal.setitimer(timer, 0)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     while first < LONG and sum(times) < float(patience):
         start = clock()
