@@ -148,3 +148,23 @@ def test_whole_prices_are_numbers_and_many_small_classes_are_classes():
     assert (
         mutual_information(X, classes)[0] == mutual_information(X, classes, target="classes")[0] > 1
     )
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+@pytest.mark.parametrize("selector", [TopKSelector, MRMRSelector])
+def test_dates_count_as_numbers(selector, library):
+    rng = np.random.default_rng(0)
+    days, noise = rng.permutation(300), rng.random(300)
+    since = (days * 86_400_000).astype("timedelta64[ms]")
+    when = np.datetime64("2020-01-01") + since
+    when[5] = np.datetime64("NaT")
+    X, y = library.DataFrame({"noise": noise, "when": when, "since": since}), days > 150
+    fitted = selector(2).fit(X, y)
+    plain = np.column_stack([noise, np.where(np.isnat(when), np.nan, days), days])
+    assert fitted.scores_ == pytest.approx(selector(2).fit(plain, y).scores_, abs=0.01)
+    assert fitted.scores_[1:].min() > 0.6
+    best = selector(1).fit(X[["noise", "when"]], y)
+    assert list(best.get_feature_names_out()) == ["when"]
+    assert isinstance(best.transform(X[["noise", "when"]]), np.ndarray)
+    kept = best.set_output(transform="pandas").transform(X[["noise", "when"]])
+    assert library is pl or kept["when"].equals(X["when"])

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from certlearn.errors import InputError
-from certlearn.tables.columns import Texts
+from certlearn.tables.columns import Rows, Texts
 from certlearn.tables.table import Where, row_number
 
 # Text, where "" is an empty cell, or an array of booleans, numbers or datetimes.
@@ -138,13 +138,14 @@ def _from_objects(values: list[Any]) -> Cells:
     return list(map(spell, values))
 
 
-def _distinct(cells: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    """As `np.unique` with its inverse. Small whole numbers, as most labels are, need no sort."""
-    if cells.dtype.kind in "biu" and len(cells) and 0 <= cells.min() <= cells.max() <= len(cells):
-        numbers = cells.astype(np.intp, copy=False)
-        occurs = np.bincount(numbers) > 0
-        return np.flatnonzero(occurs).astype(cells.dtype), (occurs.cumsum() - 1)[numbers]
-    return np.unique(cells, return_inverse=True)
+def class_codes(labels: NDArray[Any]) -> tuple[NDArray[Any], Rows]:
+    """The sorted distinct labels and each row's place among them; small integers need no sort."""
+    if labels.dtype.kind in "iub" and len(labels) and labels.min() >= 0 and labels.max() < 2**18:
+        whole = labels.astype(np.intp, copy=False)
+        present = np.bincount(whole) > 0
+        codes = whole if present.all() else (np.cumsum(present) - 1)[whole]
+        return np.flatnonzero(present).astype(labels.dtype), codes
+    return np.unique(labels, return_inverse=True)
 
 
 def encode(cells: Cells, missing: Collection[str]) -> Texts:
@@ -158,7 +159,7 @@ def encode(cells: Cells, missing: Collection[str]) -> Texts:
     else:
         if cells.dtype.kind == "M":
             cells = cells.astype("datetime64[us]")
-        distinct, codes = _distinct(cells)
+        distinct, codes = class_codes(cells)
         spell_one = str if cells.dtype.kind in "iu" else spell
         spellings = list(map(spell_one, distinct.tolist()))
     order = np.array(sorted(range(len(spellings)), key=spellings.__getitem__), np.intp)

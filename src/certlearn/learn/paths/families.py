@@ -10,9 +10,10 @@ from sklearn.utils import check_array
 
 from certlearn.learn.paths import linear_models, stages
 from certlearn.learn.paths.neighbours import neighbour_responses
-from certlearn.learn.paths.scoring import Array, Responses
+from certlearn.learn.paths.scoring import Responses
 from certlearn.learn.paths.splits import Splits
 from certlearn.learn.paths.task import Task
+from certlearn.models.arrays import Array
 
 
 @dataclass(frozen=True)

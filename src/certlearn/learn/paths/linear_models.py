@@ -9,10 +9,10 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, Ri
 
 from certlearn.learn.paths.logistic import indicators, logistic_scores
 from certlearn.learn.paths.ridge import ridge_scores
-from certlearn.learn.paths.scoring import DECISIONS, PREDICT, PROBABILITIES, Array, Responses
+from certlearn.learn.paths.scoring import DECISIONS, PREDICT, PROBABILITIES, Responses
 from certlearn.learn.paths.splits import Splits
 from certlearn.learn.paths.task import Task
-from certlearn.models.arrays import Floats
+from certlearn.models.arrays import Array, Floats
 
 # Fewer iterations or a looser tolerance than these are taken as a wish to stop early.
 _USUAL_ITERATIONS, _USUAL_TOLERANCE = 100, 1e-3

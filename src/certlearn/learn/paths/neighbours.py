@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from certlearn.learn.paths.scoring import PREDICT, Array, Responses
+from certlearn.learn.paths.scoring import PREDICT, Responses
 from certlearn.learn.paths.task import Task, from_shares, taken
-from certlearn.models.arrays import Floats
+from certlearn.models.arrays import Array, Floats
 
 
 def neighbour_responses(

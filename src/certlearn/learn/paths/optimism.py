@@ -10,9 +10,9 @@ from functools import cache
 
 import numpy as np
 
-from certlearn.learn.paths.scoring import Array, Metric, Responses
+from certlearn.learn.paths.scoring import Metric, Responses
 from certlearn.learn.paths.splits import Splits
-from certlearn.models.arrays import Floats
+from certlearn.models.arrays import Array, Floats
 
 _RESAMPLES, _MOST_BLOCKS, _FEW_BLOCKS = 200, 64, 5
 

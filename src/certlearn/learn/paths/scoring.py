@@ -16,10 +16,9 @@ from sklearn.metrics import check_scoring, make_scorer
 from sklearn.pipeline import Pipeline
 
 from certlearn.errors import InputError
-from certlearn.models.arrays import Floats
+from certlearn.models.arrays import Array, Floats
 from certlearn.tables.columns import Rows
 
-Array = NDArray[Any]
 # By the estimator's method, each (candidate, row, ...). A predicted class is given by its number.
 Responses = dict[str, Array]
 PREDICT, PROBABILITIES, DECISIONS = "predict", "predict_proba", "decision_function"

@@ -7,8 +7,9 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import check_array
 
-from certlearn.learn.paths.scoring import PREDICT, Array, Responses
+from certlearn.learn.paths.scoring import PREDICT, Responses
 from certlearn.learn.paths.task import Task, from_shares
+from certlearn.models.arrays import Array
 
 
 def boosting_responses(

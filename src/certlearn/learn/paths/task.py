@@ -15,12 +15,12 @@ from certlearn.learn.paths.scoring import (
     DECISIONS,
     PREDICT,
     PROBABILITIES,
-    Array,
     Metric,
     Responses,
     named_scorings,
 )
-from certlearn.models.arrays import Floats
+from certlearn.models.arrays import Array, Floats
+from certlearn.tables.cells import class_codes
 from certlearn.tables.columns import Rows
 
 # The decision for a class that a fold did not train on. Metrics refuse infinities.
@@ -183,16 +183,6 @@ def from_shares(shares: Floats, methods: set[str]) -> Responses:
     decisions = shares[..., 1] if shares.shape[-1] == 2 else shares
     responses = {PREDICT: shares.argmax(axis=-1), PROBABILITIES: shares, DECISIONS: decisions}
     return {method: responses[method] for method in methods}
-
-
-def class_codes(labels: Array) -> tuple[Array, Rows]:
-    """The sorted distinct labels and each row's place among them; small integers need no sort."""
-    if labels.dtype.kind in "iub" and len(labels) and labels.min() >= 0 and labels.max() < 2**16:
-        whole = labels.astype(np.intp, copy=False)
-        present = np.bincount(whole) > 0
-        codes = whole if present.all() else (np.cumsum(present) - 1)[whole]
-        return np.flatnonzero(present).astype(labels.dtype), codes
-    return np.unique(labels, return_inverse=True)
 
 
 def taken(X: Any, rows: Rows) -> Any:

@@ -6,8 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from scipy.special import gammaln, xlogy
 
-from certlearn.learn.paths.scoring import Array
-from certlearn.models.arrays import Floats
+from certlearn.models.arrays import Array, Floats
 from certlearn.tables.columns import Rows
 
 Correction = bool | Literal["auto"]

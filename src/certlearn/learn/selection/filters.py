@@ -10,10 +10,10 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from certlearn.errors import InputError
-from certlearn.learn.paths.task import class_codes
 from certlearn.learn.selection.counted_information import Correction
 from certlearn.learn.selection.information import Features, TargetKind, mutual_information
 from certlearn.models.arrays import Floats
+from certlearn.tables.cells import class_codes
 from certlearn.tables.columns import Rows
 
 _MOST_BINS = 8
@@ -55,7 +55,7 @@ class TopKSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         if not isinstance(self.k, Integral) or self.k < 0:
             raise InputError(f"k must be a whole number from 0 up, not {self.k!r}.")
         checked, y = validate_data(
-            self, X, y, accept_sparse="csc", dtype=None, ensure_all_finite=False
+            self, _boxed(X), y, accept_sparse="csc", dtype=None, ensure_all_finite=False
         )
         # A frame knows which of its columns are categories.
         features = Features.of(X if hasattr(X, "columns") else checked, self.discrete_features)
@@ -64,6 +64,14 @@ class TopKSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.scores_ = mutual_information(features.matrix, y, **options)
         self.ranking_ = self._ranking(features, k)
         return self
+
+    def transform(self, X: Any) -> Any:
+        """The kept columns."""
+        if (boxed := _boxed(X)) is X:
+            return super().transform(X)
+        is_frame = hasattr(super().transform(boxed[:1]), "columns")
+        kept = X.loc[:, self.get_support()]
+        return kept if is_frame else kept.to_numpy()
 
     def _ranking(self, features: Features, k: int) -> Rows:
         return np.argsort(-self.scores_, kind="stable")[:k]
@@ -100,6 +108,12 @@ class MRMRSelector(TopKSelector):
             merits[chosen] = -np.inf
             chosen.append(int(merits.argmax()))
         return np.array(chosen, np.intp)
+
+
+def _boxed(X: Any) -> Any:
+    """scikit-learn finds no common type for a pandas frame's dates and numbers."""
+    has_dates = hasattr(X, "iloc") and X.ndim == 2 and any(t.kind in "mM" for t in X.dtypes)
+    return X.astype(object) if has_dates else X
 
 
 def _binned(features: Features) -> Features:

@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from certlearn.errors import InputError
-from certlearn.learn.paths.scoring import Array
-from certlearn.learn.paths.task import class_codes
 from certlearn.learn.selection.counted_information import Correction, Counts, entropy, is_thin
 from certlearn.learn.selection.neighbour_information import Neighbours
-from certlearn.models.arrays import Floats
+from certlearn.models.arrays import Array, Floats
+from certlearn.tables.cells import class_codes
 from certlearn.tables.columns import Rows
 
 TargetKind = Literal["auto", "classes", "numbers"]
@@ -198,8 +197,14 @@ def _as_numbers(X: Any) -> tuple[Array, NDArray[np.bool_]]:
         else:
             X = np.empty(frame.shape, object)
             for j, column in enumerate(frame.iter_columns()):
-                cells = column if column.dtype.is_numeric() else map(str, column.to_list())
-                X[:, j] = column.to_numpy() if cells is column else list(cells)
+                if column.dtype.is_numeric():
+                    X[:, j] = column.to_numpy()
+                elif column.dtype in (nw.Datetime, nw.Date):
+                    X[:, j] = column.dt.timestamp("ms").to_numpy()
+                elif column.dtype == nw.Duration:
+                    X[:, j] = column.to_numpy() / np.timedelta64(1, "s")
+                else:
+                    X[:, j] = list(map(str, column.to_list()))
                 X[column.is_null().to_numpy(), j] = None
     X = np.asarray(X, object if isinstance(X, list) else None)
     if X.ndim != 2:

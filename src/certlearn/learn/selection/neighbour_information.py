@@ -11,8 +11,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import digamma
 
-from certlearn.learn.paths.scoring import Array
-from certlearn.models.arrays import Floats
+from certlearn.models.arrays import Array, Floats
 from certlearn.tables.columns import Rows
 
 # Distances that differ by this share of the values are equal but for rounding.
