@@ -80,7 +80,7 @@ def test_variance_deficit_converges_to_its_definition():
     few, many = np.array([2, 3, 5]), np.array([5, 1, 6])
     beats = [sum(f * (np.sign(i - j) + 1) / 20 for i, f in enumerate(few)) for j in range(3)]
     expected = many @ np.multiply(beats, np.subtract(1, beats)) / 12
-    assert 0 < expected - _variance_deficit(few * 1e8, many * 1e8, -3) < 1e-4
+    assert 0 < expected - _variance_deficit(few * 1e8, many * 1e8, 0, -3) < 1e-4
 
 
 def test_limits_rise_with_delta():

@@ -9,6 +9,7 @@ from certlearn.bounds.arguments import Floats, checked_counts, checked_log_delta
 from certlearn.bounds.binomial import binomial_log_pmf, binomial_lower
 from certlearn.bounds.crossing import crossing
 from certlearn.bounds.mean import gaffke
+from certlearn.errors import InputError
 
 _VARIANCE_SHARE = 0.05  # Of δ, spent on the variance of the larger class's placements.
 _FLOOR_SHARE = 1e-3  # Of δ, the lowest level at which Gaffke's limit is taken.
@@ -17,41 +18,52 @@ _LEVELS = 24
 _EDGES = np.concatenate([[0], 1 / (1 + np.exp(-np.linspace(-20, 20, 8001))), [1]])
 
 
-def auc_lower(positives: ArrayLike, negatives: ArrayLike, delta: float) -> float:
+def auc_lower(
+    positives: ArrayLike, negatives: ArrayLike, delta: float, *, unordered: ArrayLike = False
+) -> float:
     """A lower limit on P(a positive outscores a negative), with ties counting half.
 
     `positives[i]` and `negatives[i]` count the rows of each class at the i-th distinct score, in
     ascending order of score. Rows must be independent. With a class absent the limit is 0.
+    Where `unordered[i]`, the i-th entry spans several scores, and the limit holds in any order.
     """
-    return _lower(*_classes(positives, negatives), checked_log_delta(delta, None))
+    return _lower(*_classes(positives, negatives, unordered), checked_log_delta(delta, None))
 
 
-def auc_upper(positives: ArrayLike, negatives: ArrayLike, delta: float) -> float:
+def auc_upper(
+    positives: ArrayLike, negatives: ArrayLike, delta: float, *, unordered: ArrayLike = False
+) -> float:
     """The upper limit that mirrors `auc_lower`; 1 with a class absent."""
-    positives, negatives = _classes(positives, negatives)
-    return math.nextafter(1 - _lower(negatives, positives, checked_log_delta(delta, None)), 1)
+    positives, negatives, mask = _classes(positives, negatives, unordered)
+    return math.nextafter(1 - _lower(negatives, positives, mask, checked_log_delta(delta, None)), 1)
 
 
-def _classes(positives: ArrayLike, negatives: ArrayLike) -> tuple[Floats, Floats]:
+def _classes(
+    positives: ArrayLike, negatives: ArrayLike, unordered: ArrayLike
+) -> tuple[Floats, Floats, Floats]:
     positives = checked_counts("positives", positives, None)
-    return positives, checked_counts("negatives", negatives, positives.size)
+    if np.shape(unordered) not in ((), positives.shape):
+        raise InputError("unordered must have one entry for each of the positives' counts.")
+    mask = np.broadcast_to(np.asarray(unordered, bool), positives.shape).astype(float)
+    return positives, checked_counts("negatives", negatives, positives.size), mask
 
 
-def _lower(few: Floats, many: Floats, log_delta: float) -> float:
+def _lower(few: Floats, many: Floats, unordered: Floats, log_delta: float) -> float:
     if few.sum() > many.sum():  # Swapping the classes and reversing the scores keeps the AUC.
-        few, many = many[::-1], few[::-1]
+        few, many, unordered = many[::-1], few[::-1], unordered[::-1]
     m, n = int(few.sum()), int(many.sum())
     if m == 0:
         return 0.0
-    placements = (many.cumsum() - many / 2) / n
+    lost = many * (1 + unordered) / 2
+    placements = (many.cumsum() - lost) / n
     # Each value of the AUC has its own test, chosen from that value and the class sizes alone.
     switch = max(1 - (1 - log_delta + 64 * (m / n) ** 2) / m, 0.0)
     if switch > 0:
-        deficit = _variance_deficit(few, many, log_delta + math.log(_VARIANCE_SHARE))
+        deficit = _variance_deficit(few, many, unordered, log_delta + math.log(_VARIANCE_SHARE))
         limit = _placement_lower(placements, few, n, deficit, log_delta)
         if limit < switch:
             return limit
-    misses = float(few @ (n - many.cumsum() + many / 2)) / n
+    misses = float(few @ (n - many.cumsum() + lost)) / n
     return math.nextafter(1 - _paired_upper(misses, m, min(1 - switch, 1 - 1e-15), log_delta), 0)
 
 
@@ -68,13 +80,16 @@ def _paired_upper(misses: float, m: int, most: float, log_delta: float) -> float
     return crossing(excess, safe=most, unsafe=0.0) + 1e-15
 
 
-def _variance_deficit(few: Floats, many: Floats, log_delta: float) -> float:
+def _variance_deficit(few: Floats, many: Floats, unordered: Floats, log_delta: float) -> float:
     """A lower limit on E[V(1 − V)], with V the chance that a row of `few` beats one of `many`."""
     m, n = few.sum(), many.sum()
     if m < 2:
         return 0.0
     beaten = few.cumsum() - few / 2
-    split = 2 * many @ (beaten * (m - beaten) - few / 4) / (m * (m - 1) * n)
+    # The count of split pairs is concave in `beaten`, so the worst order is at one end of the run.
+    at_worst = np.minimum(*(end * (m - end) for end in (beaten - few / 2, beaten + few / 2)))
+    splits = np.where(unordered, at_worst, beaten * (m - beaten) - few / 4)
+    split = 2 * many @ splits / (m * (m - 1) * n)
     pairs = int(m // 2)
     return binomial_lower(int(split * pairs), pairs, log_delta=log_delta - 1) / 2
 

@@ -97,6 +97,8 @@ class Settings(Record, frozen=True):
     candidate: str | None = None
     # For a sheet that `sample` drew: whether the claims are about its pool or about future data.
     about: About | None = None
+    # Whether the table had too many distinct rows to hold, and was tallied in parts.
+    streamed: bool = False
 
     def __post_init__(self) -> None:
         for option, choices in _CHOICES.items():

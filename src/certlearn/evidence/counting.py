@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -36,18 +37,25 @@ def tally(
     observed: Observed, metrics: Iterable[Metric], terms: Terms | None = None
 ) -> list[Evidence]:
     """The evidence that the metrics need: on all rows, and then on each slice."""
-    metrics, reading = list(metrics), Reading(observed, terms or Terms())
+    metrics = list(metrics)
+    refuse_groups(observed, metrics)
+    return Reading(observed, terms or Terms()).evidence(metrics)
+
+
+def refuse_groups(observed: Observed, metrics: Iterable[Metric]) -> None:
     for metric in metrics:
         if observed.groups is not None and needs_single_rows(metric):
             raise InputError(
                 f"There is no bound on {metric.name} for rows that come in {observed.draw}. Keep "
                 "one row, chosen at random, from each, or choose another metric."
             )
-    return [
-        Evidence(observed.candidate, quantity, observed.draw, found, name, single)
-        for name, rows in reading.slices()
-        for quantity, found, single in reading.tallies(metrics, rows)
-    ]
+
+
+def rows_by_code(codes: Codes, size: int) -> list[Rows]:
+    # NumPy sorts 16-bit keys by radix.
+    order = np.argsort(codes.astype(np.int16) if size < 2**15 else codes, kind="stable")
+    ends = np.searchsorted(codes[order], np.arange(size + 1))
+    return [order[start:end] for start, end in pairwise(ends)]
 
 
 def needs_single_rows(metric: Metric) -> bool:
@@ -79,28 +87,37 @@ class Reading:
         self.observed, self.terms = observed, terms
         self._per_row: dict[str, PerRow] = {}
 
+    def evidence(self, metrics: list[Metric]) -> list[Evidence]:
+        return [
+            Evidence(self.observed.candidate, quantity, self.observed.draw, found, name, single)
+            for name, rows in self.slices()
+            for quantity, found, single in self._tallies(metrics, name, rows)
+        ]
+
     def slices(self) -> Iterator[tuple[str | None, Rows | slice]]:
         yield None, slice(None)
+        names, codes = self.sliced
+        yield from zip(names, rows_by_code(codes, len(names)), strict=True)
+
+    @cached_property
+    def sliced(self) -> tuple[tuple[str, ...], Codes]:
+        """The slices, and each row's position among them."""
         observed, listed = self.observed, self.terms.slices
         if observed.slices is None:
-            return
+            return (), np.empty(0, np.intp)
         names, [codes] = match([observed.slices], observed.copies, observed.case, "slices", listed)
         if listed:
             refuse_unlisted(names, codes, listed, "slices")
         if len(names) > _MOST_SLICES:
             raise InputError(f"{len(names):,} slices are over the limit of {_MOST_SLICES:,}.")
-        order = np.argsort(codes, kind="stable")
-        ends = np.searchsorted(codes[order], np.arange(len(names) + 1))
-        for at, name in enumerate(names):
-            yield name, order[ends[at] : ends[at + 1]]
+        return names, codes
 
     def part(self, rows: Rows | slice) -> Observed:
         return self.observed if isinstance(rows, slice) else self.observed.take(rows)
 
-    def tallies(
-        self, metrics: list[Metric], rows: Rows | slice
+    def _tallies(
+        self, metrics: list[Metric], name: str | None, rows: Rows | slice
     ) -> Iterator[tuple[str, AnyTally, Confusion | None]]:
-        part = self.part(rows)
         families = dict.fromkeys(metric.family for metric in metrics)
         classifying = [m.family for m in metrics if m.quantity == "classification"]
         single = self._confusion(rows) if classifying else None
@@ -108,23 +125,34 @@ class Reading:
             if set(classifying) != {"error"}:
                 raise InputError(f"Past {_MOST_CLASSES:,} classes, only error and accuracy apply.")
             single = None
-        if single and part.groups is None:
+        if single and self.observed.groups is None:
             yield "classification", single, None
             families = {family: None for family in families if family not in classifying}
         for family in families:
-            found: AnyTally
-            if family in RATES:
-                found = self._ratios([m for m in metrics if m.family == family], part, rows)
-            elif family == "auc":
-                scores, is_positive, name = self.scored("auc")
-                found = Ranks.of(name, scores[rows], is_positive[rows], part.copies)
-            elif family in ("error", "interval") and part.groups is None:
-                least, most, _ = self.per_row(family).take(rows)
-                hits, unsure = (int(part.copies @ mask) for mask in (least > 0, most > least))
-                found = Successes(hits, int(part.copies.sum()), unsure)
-            else:
-                found = part.tally(*self.per_row(family).take(rows))
+            found = self.tally_of([m for m in metrics if m.family == family], name, rows)
             yield family, found, single if family in classifying[:1] else None
+
+    def tally_of(self, metrics: list[Metric], name: str | None, rows: Rows | slice) -> AnyTally:
+        """For metrics of one family, on the slice of this name."""
+        family, part = metrics[0].family, self.part(rows)
+        if family in RATES:
+            truth, guess = (codes[rows] for codes in self.classes[1:])
+            shares = {
+                at: [
+                    Shares.of(*map(part.per_draw, outcomes(family, truth, guess, at, side)))
+                    for side in ("lower", "upper")
+                ]
+                for at in self.classes_for(metrics)
+            }
+            return self.ratios(family, len(part.draw_counts), shares)
+        if family == "auc":
+            scores, is_positive, positive = self.scored("auc")
+            return Ranks.of(positive, scores[rows], is_positive[rows], part.copies)
+        least, most, span = self.per_row(family).take(rows)
+        if family in ("error", "interval") and part.groups is None:
+            hits, unsure = (int(part.copies @ mask) for mask in (least > 0, most > least))
+            return Successes(hits, int(part.copies.sum()), unsure)
+        return part.tally(least, most, span)
 
     def per_row(self, family: str) -> PerRow:
         """For a family that is a mean over rows."""
@@ -231,18 +259,23 @@ class Reading:
         cells = zip(pairs.tolist(), totals.tolist(), strict=True)
         return tuple((index[pair // width], index[pair % width], n) for pair, n in cells)
 
-    def _ratios(self, metrics: list[Metric], part: Observed, rows: Rows | slice) -> Ratios:
-        family, (names, truth, guess) = metrics[0].family, self.classes
-        covered, wanted, shares = self.whole.covered(family), set[int](), []
+    def classes_for(self, metrics: list[Metric]) -> list[int]:
+        """Those that rates of one family are about."""
+        covered, wanted = self.whole.covered(metrics[0].family), set[int]()
         for metric in metrics:
             wanted.update(covered if metric.over in ("each", "macro") else [self.class_of(metric)])
-        for at in sorted(wanted):
-            least, most = (
-                Shares.of(*map(part.per_draw, outcomes(family, truth[rows], guess[rows], at, side)))
-                for side in ("lower", "upper")
-            )
-            shares.append(ClassShares(at, most, None if least == most else least))
-        return Ratios(len(part.draw_counts), names, self.positive, covered, tuple(shares))
+        return sorted(wanted)
+
+    def ratios(self, family: str, groups: int, sides: dict[int, list[Shares]]) -> Ratios:
+        """From each class's least and most shares."""
+        shares = (
+            ClassShares(at, s[-1], None if s[0] == s[-1] else s[0]) for at, s in sides.items()
+        )
+        covered = self.whole.covered(family)
+        return Ratios(groups, self.classes[0], self.positive, covered, tuple(shares))
+
+    def positive_name(self, metric: str) -> str:
+        return self.classes[0][self._positive_for(metric)]
 
     def scored(self, name: str) -> tuple[Floats, Mask, str]:
         """The positive class's scores, which rows belong to it, and its name."""

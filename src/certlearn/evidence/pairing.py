@@ -9,18 +9,18 @@ from certlearn.evidence.confusion import outcomes
 from certlearn.evidence.counting import PerRow, Reading
 from certlearn.evidence.kinds import Evidence
 from certlearn.evidence.metrics import Metric
-from certlearn.evidence.observed import Observed
+from certlearn.evidence.observed import Floats, Observed
 from certlearn.evidence.pairs import Pairs
 from certlearn.evidence.terms import Terms
 from certlearn.tables.columns import Rows
 
 # Means over the rows of one label, which are the same rows for every candidate.
-_GIVEN_THE_LABEL = ("recall", "false_positive_rate")
+GIVEN_THE_LABEL = ("recall", "false_positive_rate")
 
 
 def is_paired(metric: Metric, observed: Observed) -> bool:
     """Whether the metric is a mean over draws that all candidates share."""
-    if metric.family in _GIVEN_THE_LABEL:
+    if metric.family in GIVEN_THE_LABEL:
         return metric.over in ("positive", "label") and observed.groups is None
     return metric.over is None and metric.level is None and metric.family != "auc"
 
@@ -31,24 +31,34 @@ def tally_pairs(candidates: Sequence[Observed], metric: Metric, terms: Terms) ->
     for slices in zip(*(reading.slices() for reading in readings), strict=True):
         least, most, parts = [], [], []
         for reading, (_, rows) in zip(readings, slices, strict=True):
-            values, rows = _values(reading, metric, rows)
+            values, rows = paired_values(reading, metric, rows)
             parts.append(part := reading.part(rows))
             least.append(part.per_draw(values.least))
             most.append(least[-1] if values.most is values.least else part.per_draw(values.most))
         if not all(_same_draws(parts[0], part) for part in parts[1:]):
             raise InputError("The candidates disagree on which items belong to a slice or a label.")
-        if metric.is_complement:
-            least, most = [1 - row for row in most], [1 - row for row in least]
+        least, most = oriented(metric, least, most)
         if parts[0].groups is not None:
             least, most = ([np.clip(row, *values.span) for row in side] for side in (least, most))
         pairs = Pairs.of(metric.name, names, least, most, parts[0].draw_counts, values.span)
         yield Evidence("", metric.family, parts[0].draw, pairs, slices[0][0])
 
 
-def _values(reading: Reading, metric: Metric, rows: Rows | slice) -> tuple[PerRow, Rows | slice]:
+def oriented(
+    metric: Metric, least: list[Floats], most: list[Floats]
+) -> tuple[list[Floats], list[Floats]]:
+    """From the family's values, such as errors, to the metric's, such as accuracies."""
+    if metric.is_complement:
+        return [1 - row for row in most], [1 - row for row in least]
+    return least, most
+
+
+def paired_values(
+    reading: Reading, metric: Metric, rows: Rows | slice
+) -> tuple[PerRow, Rows | slice]:
     if metric.quantity == "classification":
         reading.check_coding()
-    if metric.family not in _GIVEN_THE_LABEL:
+    if metric.family not in GIVEN_THE_LABEL:
         return reading.per_row(metric.family).take(rows), rows
     _, truth, guess = reading.classes
     if (truth < 0).any():

@@ -19,7 +19,7 @@ from certlearn.evidence.tallies import Count, Record, Tally
 Matrix = tuple[tuple[float, ...], ...]
 
 # Up to this many values are stored one by one. Past it, two moments bound Gaffke's limit.
-_MOST_VALUES, _MOST_WORK = 300_000, 10**8
+MOST_VALUES, _MOST_WORK = 300_000, 10**8
 # For 0/1 values the moments give the exact limit, which is skipped where it is slow and gains 5%.
 _MANY_CANDIDATES, _MANY_DRAWS = 100, 50_000
 _BLOCK = 4096  # Draws that are multiplied out together, within the processor's cache.
@@ -86,7 +86,7 @@ class Pairs(Tally, frozen=True, tag="pairs"):
         own, n_values = np.diag(gram), len(rows) * len(counts)
         squares = np.maximum(own[:size, None] + own[-size:] - 2 * gram[:size, -size:], 0)
         draws = None
-        if not binary and n_values <= _MOST_VALUES and n_values * size <= _MOST_WORK:
+        if not binary and n_values <= MOST_VALUES and n_values * size <= _MOST_WORK:
             distinct, position = np.unique(np.array(rows), axis=1, return_inverse=True)
             merged = np.bincount(position.ravel(), counts).astype(np.int64).tolist()
             below = None if complete else _matrix(distinct[size:])

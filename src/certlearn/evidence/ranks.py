@@ -26,7 +26,7 @@ def by_score(
     return distinct, positives, negatives
 
 
-class Ranks(Tally, frozen=True, tag="ranks"):
+class Ranks(Tally, frozen=True, tag="ranks", omit_defaults=True):
     """Each class's rows in ascending runs of score. A run holds one class, or one tied score."""
 
     positive: str
@@ -34,10 +34,14 @@ class Ranks(Tally, frozen=True, tag="ranks"):
     negatives: tuple[Count, ...]
     # The positives and the negatives that have no score.
     unscored: tuple[Count, Count]
+    # Runs, by position, that hold both classes at several scores, in an order that was not kept.
+    unordered: tuple[Count, ...] = ()
 
     def __post_init__(self) -> None:
         if len(self.positives) != len(self.negatives):
             raise ValueError("positives and negatives differ in length")
+        if self.unordered and max(self.unordered) >= len(self.positives):
+            raise ValueError("an unordered run is not listed")
 
     @classmethod
     def of(
@@ -49,11 +53,24 @@ class Ranks(Tally, frozen=True, tag="ranks"):
     ) -> Self:
         gaps = np.isnan(scores)
         _, ups, downs = by_score(scores[~gaps], is_positive[~gaps], counts[~gaps])
+        unscored = int(counts @ (gaps & is_positive)), int(counts @ (gaps & ~is_positive))
+        return cls.of_runs(positive, ups, downs, unscored, np.zeros(len(ups), bool))
+
+    @classmethod
+    def of_runs(
+        cls,
+        positive: str,
+        ups: Integers,
+        downs: Integers,
+        unscored: tuple[int, int],
+        is_spread: NDArray[np.bool_],
+    ) -> Self:
+        """From ascending runs, which hold one score unless they are spread."""
         kind = np.sign(ups) - np.sign(downs)
         starts = np.flatnonzero((np.diff(kind, prepend=2) != 0) | (kind == 0))
+        unordered = tuple(np.flatnonzero((is_spread & (kind == 0))[starts]).tolist())
         ups, downs = (np.add.reduceat(side, starts) for side in (ups, downs))
-        unscored = int(counts @ (gaps & is_positive)), int(counts @ (gaps & ~is_positive))
-        return cls(positive, tuple(ups.tolist()), tuple(downs.tolist()), unscored)
+        return cls(positive, tuple(ups.tolist()), tuple(downs.tolist()), unscored, unordered)
 
     @property
     def n(self) -> int:
@@ -97,4 +114,6 @@ class Auc(Measure):
 
     def bound(self, side: Side, delta: float) -> float:
         limit = bounds.auc_upper if side == "upper" else bounds.auc_lower
-        return limit(*self._runs(side), delta)
+        unordered = np.zeros(len(self.ranks.positives) + 2, bool)
+        unordered[1:][list(self.ranks.unordered)] = True
+        return limit(*self._runs(side), delta, unordered=unordered)

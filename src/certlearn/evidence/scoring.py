@@ -13,12 +13,8 @@ from certlearn.evidence.terms import Terms
 
 def tally_curves(observed: Observed, terms: Terms, *, answering: bool) -> list[Evidence]:
     """On all rows, and then on each slice. If `answering`, a positive is a right answer."""
-    reading, positive = Reading(observed, terms), None
-    if answering:
-        scores, outcomes = _answers(reading)
-    else:
-        scores, is_positive, positive = reading.scored("A threshold")
-        outcomes = is_positive.astype(float)
+    reading = Reading(observed, terms)
+    scores, outcomes, positive = scored_outcomes(reading, answering=answering)
     return [
         Evidence(
             observed.candidate,
@@ -29,6 +25,13 @@ def tally_curves(observed: Observed, terms: Terms, *, answering: bool) -> list[E
         )
         for name, rows in reading.slices()
     ]
+
+
+def scored_outcomes(reading: Reading, *, answering: bool) -> tuple[Floats, Floats, str | None]:
+    if answering:
+        return *_answers(reading), None
+    scores, is_positive, positive = reading.scored("A threshold")
+    return scores, is_positive.astype(float), positive
 
 
 def _answers(reading: Reading) -> tuple[Floats, Floats]:

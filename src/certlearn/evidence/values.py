@@ -15,7 +15,7 @@ from certlearn.evidence.metrics import Metric, Side
 from certlearn.evidence.tallies import TOLERANCE, Count, Record, Tally
 
 # More distinct values than twice this are rounded; see `Histogram.of`.
-_CELLS = 2048
+CELLS = 2048
 
 
 class Histogram(Record, frozen=True):
@@ -31,20 +31,26 @@ class Histogram(Record, frozen=True):
 
     @classmethod
     def of(
-        cls, values: ArrayLike, counts: ArrayLike, *, up: bool, total: float | None = None
+        cls,
+        values: ArrayLike,
+        counts: ArrayLike,
+        *,
+        up: bool,
+        total: float | None = None,
+        cells: int = CELLS,
     ) -> Self:
         """Count the values, moving each one `up` (or down) to a near neighbour if they are many.
 
         A bound on a mean rises with every value, so the rounded bound is never on the unsafe side
-        of the exact one, however the cells were chosen. A cell spans at most 1/2048 of the values'
-        spread and about that share of the rows; a common value, such as 0, has its own.
+        of the exact one, however the cells were chosen. A cell spans at most 1/`cells` of the
+        values' spread and about that share of the rows; a common value has its own.
         """
         distinct, position = np.unique(np.asarray(values, float), return_inverse=True)
         weights = np.bincount(position, np.asarray(counts, float), len(distinct))
         total = float(distinct @ weights) if total is None else total
-        if len(distinct) > 2 * _CELLS:
-            share = weights * _CELLS / weights.sum()
-            by_value = np.floor((distinct - distinct[0]) / np.ptp(distinct) * _CELLS)
+        if len(distinct) > 2 * cells:
+            share = weights * cells / weights.sum()
+            by_value = np.floor((distinct - distinct[0]) / np.ptp(distinct) * cells)
             by_rank = np.floor(np.cumsum(share) - share)
             cut = (np.diff(by_value) > 0) | (np.diff(by_rank) > 0) | (share[1:] >= 1)
             starts = np.flatnonzero(np.r_[True, cut])

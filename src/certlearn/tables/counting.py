@@ -21,7 +21,7 @@ from certlearn.tables.scans import scan_groups
 from certlearn.tables.stacking import concatenated
 from certlearn.tables.table import Table, Where, chosen, find_name, row_number
 
-_FEW_NUMBERS = 20
+_FEW_NUMBERS, _FEW_ROWS = 20, 2**18
 _Weighted = tuple[Table, NDArray[np.int64]]
 
 
@@ -116,15 +116,18 @@ def _traced(
 
 def _count_parts(whole: Part, numbers: list[str], most: int | None) -> Counted:
     most, threads = (most, 1) if whole.is_large else (None, None)
-    parts, held = whole.parts(), list[_Weighted]()
+    parts, held, room = whole.parts(), list[_Weighted](), most or _FEW_ROWS
     group = partial(group_part, numbers=numbers, most=most, threads=threads)
     for done, found in enumerate(in_parallel(group, parts), 1):
+        if most and len(found[1]) > most:
+            raise TooManyRowsError
         held.append(found)
-        if done == len(parts) or (most and sum(len(counts) for _, counts in held) > most):
+        if done == len(parts) or sum(len(counts) for _, counts in held) > room:
             tables, weights = zip(*held, strict=True)
             held = [_merged(concatenated(tables), np.concatenate(weights))]
-            if most and max(len(held[0][1]), len(found[1])) > most:
+            if most and len(held[0][1]) > most:
                 raise TooManyRowsError
+            room = max(room, 2 * len(held[0][1]))
     [(table, counts)] = held
     return _traced(table, counts, partial(_places_in_parts, parts, numbers, table))
 

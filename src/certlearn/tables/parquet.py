@@ -20,7 +20,7 @@ from certlearn.tables.table import chosen, distinct_names, matches, row_number, 
 _INTEGER = re.compile("U?(TINYINT|SMALLINT|INTEGER|BIGINT)")
 _FLOATS = ("FLOAT", "DOUBLE")
 _NULL = '"NULL"'
-_FILES_IN_A_QUERY = 64
+_FILES_IN_A_QUERY, _HEAD_ROWS = 64, 4096
 # A table with more rows is large, and is read in parts of about so many cells.
 LARGE_ROWS = 2_000_000
 PART_CELLS = 2**22
@@ -86,6 +86,15 @@ class Part:
         width = max(width, len(self.types), 4)
         # A power of two, as row groups often are.
         return self.split(PART_CELLS >> (width - 1).bit_length() if self.is_large else LARGE_ROWS)
+
+    def head(self) -> Self:
+        """Enough rows to see what the columns hold."""
+        pieces, room = [], _HEAD_ROWS
+        for piece in self.pieces[:_FILES_IN_A_QUERY]:
+            if room:
+                pieces.append(replace(piece, stop=min(piece.stop, room)))
+                room -= pieces[-1].stop
+        return replace(self, pieces=tuple(pieces))
 
     def split(self, most_rows: int) -> list[Self]:
         """Long files are cut, and short ones go together."""

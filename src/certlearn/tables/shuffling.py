@@ -33,9 +33,10 @@ class Ids:
     # Whether `07` and `7.0` are `7`, as they are for groups, and whether `A` is `a`.
     as_labels: bool = False
     folds_case: bool = False
+    marks_case: bool = False
 
     def read(self, part: Part) -> tuple[Keys, NDArray[np.bool_], NDArray[np.uint16] | None]:
-        """The hashes, the gaps and, where case was folded, a mark of each cell's own spelling."""
+        """The hashes, the gaps and, with `marks_case`, a mark of each cell's own spelling."""
         cell, kind = part.column(self.name), part.types[self.name]
         selected = ["hash(id)", "id IS NULL"]
         if kind == "VARCHAR":
@@ -44,7 +45,8 @@ class Ids:
                 f"CASE WHEN strlen(id) > 4 THEN false ELSE id IS NULL OR id IN ({markers}) END"
             )
             if self.folds_case:
-                selected = ["hash(lower(id))", selected[1], "(hash(id) >> 48)::USMALLINT"]
+                selected[0] = "hash(lower(id))"
+            selected += ["(hash(id) >> 48)::USMALLINT"] * self.marks_case
         elif kind in ("FLOAT", "DOUBLE"):
             selected[1] = "id IS NULL OR isnan(id)"
         with naming(part.path), part.opened() as (connection, rows):

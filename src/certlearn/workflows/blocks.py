@@ -1,6 +1,7 @@
-"""Reading one table or log of results, and checking its cells."""
+"""Reading one table or log of results, and deciding whether to hold its rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,16 +14,24 @@ from numpy.typing import NDArray
 from certlearn.certificate import Request, Settings
 from certlearn.errors import InputError
 from certlearn.evidence import match
+from certlearn.evidence.counting import needs_single_rows
 from certlearn.evidence.labels import are_numbered, as_numbered
 from certlearn.evidence.observed import Floats
 from certlearn.tables import Counted, Texts, column_names, count_rows, is_log, read_log, read_table
+from certlearn.tables.batches import read_part
 from certlearn.tables.columns import Rows
+from certlearn.tables.counting import TooManyRowsError
 from certlearn.tables.files import path_of
 from certlearn.tables.numerals import is_number
-from certlearn.workflows.roles import OUTPUTS, resolved
+from certlearn.tables.parquet import parquet_in
+from certlearn.tables.shuffling import ids_repeat
+from certlearn.workflows.flaws import flaws_in, gaps_in, notes_on
+from certlearn.workflows.roles import MOST_HELD, OUTPUTS, resolved
 
 Cells = Texts | Floats
 _FEW_CLASSES = 1000
+# A large table with more distinct rows is streamed.
+FEW_DISTINCT = 150_000
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,7 @@ class Results:
     name: str | None
     rows: int
     settings: Settings
+    # Empty if the settings say that the table is streamed.
     blocks: list[Block]
     notes: list[str]
 
@@ -51,9 +61,12 @@ def take(cells: Cells, rows: Rows) -> Cells:
 
 
 def read_results(
-    source: Any, header: list[str], given: Settings, request: Request, *, joined: bool
+    source: Any, header: list[str], given: Settings, request: Request, *, joined: bool, hold: bool
 ) -> Results:
-    """`joined` says that there are other tables, so that item ids matter even if none repeats."""
+    """`joined` says that there are other tables, so that item ids matter even if none repeats.
+
+    With `hold`, the rows are held however many they are.
+    """
     path = path_of(source)
     name = path.name if path else None
     notes = []
@@ -70,16 +83,25 @@ def read_results(
             "or else --score or --loss."
         )
     settings = resolved(given, source, header or column_names(source), name)
-    is_regression = any(metric.quantity == "regression" for metric in request.sides())
-    count = partial(_counted, in_order=request.sequential or settings.about is not None)
+    whole = parquet_in(source, filter(None, [settings.item]))
+    if whole and settings.item and not (joined or settings.candidate):
+        is_named = given.item is not None
+        if (whole.is_large or not is_named) and not ids_repeat(
+            whole.parts(), settings.item, gaps_too=is_named
+        ):
+            settings = replace(settings, item="")
+    size = whole.n_rows if whole and whole.is_large and not hold else None
+    count = partial(_counted, source, request=request, joined=joined, size=size)
     try:
-        counted = count(source, settings, is_regression, joined)
+        counted = count(settings)
     except InputError:
         if not (words := _wordy(source, settings, given)):
             raise
         settings = replace(settings, values=tuple(v for v in settings.values if v not in words))
         notes.append(f"Left out {', '.join(map(repr, words))}, where there are no numbers.")
-        counted = count(source, settings, is_regression, joined)
+        counted = count(settings)
+    if counted is None:
+        return Results(name, size or 0, replace(settings, streamed=True), [], notes)
     if request.sequential:
         counted = _labelled_so_far(counted, settings, notes)
     table, rows = counted.table, int(counted.counts.sum())
@@ -97,8 +119,8 @@ def read_results(
     }
     if settings.label in classes and are_numbered(classes[settings.label]):
         columns |= {key: as_numbered(column, table.decimal) for key, column in classes.items()}
-    notes += [*table.notes, *_checked(counted, columns, settings, request)]
-    notes += _foreign_answers(columns, settings)
+    notes += [*table.notes, *notes_on(f for _, f in flaws_in(counted, columns, settings, request))]
+    notes += foreign_answers(columns, settings.label, settings.predictions)
     return Results(name, rows, settings, _blocks(counted, columns, settings, request), notes)
 
 
@@ -110,26 +132,62 @@ def _labelled_so_far(counted: Counted, settings: Settings, notes: list[str]) -> 
     """Rows at the end that await their labels are no gaps: one may stop at any row."""
     table = counted.table
     columns = [table.columns[name] for name in settings.values or [settings.label]]
-    waiting = np.all([_gaps(c if isinstance(c, Texts) else c.values) for c in columns], axis=0)
+    waiting = np.all([gaps_in(c if isinstance(c, Texts) else c.values) for c in columns], axis=0)
     done = int(np.flatnonzero(~waiting).max(initial=-1)) + 1
     if done < table.n_rows:
         notes.append(f"The last {table.n_rows - done:,} rows have no label yet, and are not read.")
     return Counted.singly(table.take(np.arange(done)))
 
 
-def _counted(
-    source: Any, settings: Settings, is_regression: bool, joined: bool, *, in_order: bool
-) -> Counted:
+def columns_by_kind(settings: Settings, request: Request) -> tuple[list[str], list[str]]:
+    """Those that are read as text, but for the items; and those that are read as numbers."""
+    is_regression = any(metric.quantity == "regression" for metric in request.sides())
     classes = [name for name in (settings.label, *settings.predictions) if name]
     numbers = [*settings.probabilities, *settings.values, *classes * is_regression]
     texts = [name for name in (settings.group, settings.by, settings.candidate) if name]
     if both := set(texts) & set(numbers):
         raise InputError(f"Column {both.pop()!r} cannot hold both results and their grouping.")
-    item = settings.item or None
+    return texts + classes * (not is_regression), numbers
+
+
+def _counted(
+    source: Any, settings: Settings, request: Request, joined: bool, size: int | None
+) -> Counted | None:
+    """None if the table is to be streamed. `size` is the rows of one that may be."""
+    (texts, numbers), item = columns_by_kind(settings, request), settings.item or None
     if item and (joined or settings.candidate):
         texts, item = [*texts, item], None
-    texts += classes * (not is_regression)
-    return count_rows(source, texts, numbers=numbers, if_repeated=item, in_order=in_order)
+    in_order = request.sequential or settings.about is not None
+    count = partial(count_rows, source, texts, numbers=numbers, if_repeated=item, in_order=in_order)
+    if settings.streamed:
+        return None
+    obstacle = _obstacle(settings, request, joined)
+    if size is None or (obstacle and size <= MOST_HELD):
+        return count()
+    with suppress(TooManyRowsError):
+        if not in_order:
+            return count(most=FEW_DISTINCT)
+    if obstacle:
+        raise InputError(
+            f"The table has {size:,} rows, and the limit is {MOST_HELD:,} {obstacle[0]}, which "
+            f"needs them all in memory. {obstacle[1]}."
+        )
+    return None
+
+
+def _obstacle(settings: Settings, request: Request, joined: bool) -> tuple[str, str] | None:
+    """What keeps a table from being streamed, and the way on."""
+    if request.sequential or settings.about is not None:
+        return "for --sequential", "Give its first rows, or leave out --sequential"
+    if joined or settings.candidate:
+        return "for a join of candidates", "Give one table with a column for each candidate"
+    if settings.group and settings.item:
+        return "for repeated items within groups", "Pass --item none to weigh all rows alike"
+    if request.mode == "threshold" and (settings.group or settings.item):
+        return "for a threshold on groups or items", "Keep one row, chosen at random, from each"
+    if settings.item and any(map(needs_single_rows, request.sides())):
+        return "for an AUC or a quantile on repeated items", "Keep one row for each item"
+    return None
 
 
 def _wordy(source: Any, settings: Settings, given: Settings) -> list[str]:
@@ -137,9 +195,13 @@ def _wordy(source: Any, settings: Settings, given: Settings) -> list[str]:
     if not any("*" in pattern for pattern in given.values):
         return []
     matched = [name for name in settings.values if name not in given.values]
+    if (whole := parquet_in(source, matched)) and whole.is_large:
+        table = read_part(whole.head(), (), [n for n in matched if whole.types[n] == "VARCHAR"])
+    else:
+        table = read_table(source, only=matched)
     words = [
         name
-        for name, column in read_table(source, only=matched).columns.items()
+        for name, column in table.columns.items()
         if isinstance(column, Texts)
         and not any(is_number(text) or text.lower() in ("true", "false") for text in column.levels)
     ]
@@ -152,37 +214,12 @@ def _is_single(counted: Counted, settings: Settings) -> bool:
     return bool(np.bincount(ids.codes + 1, counted.counts)[1:].max(initial=0) <= 1)
 
 
-def _checked(
-    counted: Counted, columns: dict[str, Cells], settings: Settings, request: Request
-) -> list[str]:
-    """Refuse gaps and values out of range, or return notes on the gaps that are allowed."""
-    notes = []
-    for role in ("group", "item", "by", "candidate"):
-        if (name := getattr(settings, role)) and (gaps := _gaps(columns[name])).any():
-            what = "a slice" if role == "by" else f"its {role}"
-            way_out = ", or pass --item none" * (role == "item")
-            raise InputError(f"{_found(counted, name, gaps)}. Give every row {what}{way_out}.")
-    for name in filter(None, (settings.label, *(n for r in OUTPUTS for n in getattr(settings, r)))):
-        cells = columns[name]
-        if not isinstance(cells, Texts):
-            _check_range(counted, name, cells, settings, request)
-        if not (gaps := _gaps(cells)).any():
-            continue
-        if settings.missing == "error":
-            raise InputError(
-                f"{_found(counted, name, gaps)}. Leaving such rows out would bias the bound: "
-                'fill them in, or pass --missing worst (missing="worst") to count them against it.'
-            )
-        notes.append(f"{_found(counted, name, gaps)}. Each counts against the claims.")
-    return notes
-
-
-def _foreign_answers(columns: dict[str, Cells], settings: Settings) -> Iterator[str]:
+def foreign_answers(columns: dict[str, Cells], label: str, names: Iterable[str]) -> Iterator[str]:
     """A stray spelling counts as a mistake, which in a baseline would flatter its rivals."""
-    labels = columns.get(settings.label)
+    labels = columns.get(label)
     if not isinstance(labels, Texts) or len(labels.levels) > _FEW_CLASSES:
         return
-    for name in settings.predictions:
+    for name in names:
         if isinstance(guesses := columns[name], Texts) and len(guesses.levels) <= _FEW_CLASSES:
             classes, codes = match(
                 [labels, guesses], np.ones(len(labels.codes), np.int64), "ignore"
@@ -192,46 +229,12 @@ def _foreign_answers(columns: dict[str, Cells], settings: Settings) -> Iterator[
                 yield f"{name!r} has answers that no label has, which count as wrong: {listed}."
 
 
-def _check_range(
-    counted: Counted, name: str, cells: Floats, settings: Settings, request: Request
-) -> None:
-    if name in settings.values:
-        low, high = request.terms.range
-        advice = "Give the range that any row could have with --range LOW HIGH (range=...)"
-    elif name in settings.probabilities and any(
-        m.family != "auc"
-        for m in request.sides()
-        if m.quantity == "probability" or request.mode == "threshold"
-    ):
-        low, high, advice = 0, 1, "It must hold probabilities"
-    else:
-        return
-    if np.fmin.reduce(cells) < low or np.fmax.reduce(cells) > high:
-        outside = (cells < low) | (cells > high)
-        found = _found(counted, name, outside, f"value{{}} outside the range {low:g} to {high:g}")
-        raise InputError(f"{found}, such as {cells[outside][0]:g}. {advice}.")
-
-
-def _gaps(cells: Cells) -> NDArray[np.bool_]:
-    return cells.codes < 0 if isinstance(cells, Texts) else np.isnan(cells)
-
-
-def _found(
-    counted: Counted, column: str, rows: NDArray[np.bool_], what: str = "missing value{}"
-) -> str:
-    total, places = int(counted.counts[rows].sum()), counted.locate(np.flatnonzero(rows))
-    more = f" and {total - len(places):,} more" if total > len(places) else ""
-    source = f" of {counted.table.name}" if counted.table.name else ""
-    values = what.format("s" * (total > 1))
-    return f"Column {column!r}{source} has {total:,} {values}, in {', '.join(places)}{more}"
-
-
 def _blocks(
     counted: Counted, columns: dict[str, Cells], settings: Settings, request: Request
 ) -> list[Block]:
     roles = {"labels": settings.label, "groups": settings.group, "items": settings.item}
     shared = {role: columns[n] for role, n in {**roles, "slices": settings.by}.items() if n}
-    outputs = _outputs(columns, settings, request)
+    outputs = outputs_of(columns, settings, request)
     if not settings.candidate:
         return [Block(None, counted.counts, shared, outputs)]
     column = columns[settings.candidate]
@@ -250,21 +253,33 @@ def _blocks(
     ]
 
 
-def _outputs(
-    columns: dict[str, Cells], settings: Settings, request: Request
+def is_per_class(chances: list[Floats]) -> bool:
+    """Whether these columns of probabilities add up to 1."""
+    totals = np.sum(chances, axis=0) if len(chances) > 1 else np.empty(0)
+    return bool(np.isfinite(totals).any()) and not _stray(totals)
+
+
+def _stray(totals: Floats) -> bool:
+    return bool((np.abs(totals - 1) > 0.02).any())
+
+
+def outputs_of(
+    columns: dict[str, Cells], settings: Settings, request: Request, per_class: bool | None = None
 ) -> dict[str, dict[str, Cells]]:
+    """By candidate and role. `per_class` is what a table's first rows showed, for later ones."""
     given = {role: [columns[name] for name in getattr(settings, role)] for role in OUTPUTS}
     names = settings.predictions or settings.probabilities or settings.values
-    if len(chances := [c for c in given["probabilities"] if not isinstance(c, Texts)]) > 1:
-        totals = np.sum(chances, axis=0)
-        if np.isfinite(totals).any() and not (np.abs(totals - 1) > 0.02).any():
-            if len(request.terms.classes) != len(chances):
-                raise InputError(
-                    "The probabilities add up to 1, so there is one column for each class. Give "
-                    "the positive class's alone, or name their classes in order with --classes."
-                )
-            given["probabilities"] = [np.column_stack(chances)]
-            names = settings.predictions or ("probabilities",)
+    chances = [c for c in given["probabilities"] if not isinstance(c, Texts)]
+    if per_class and _stray(np.sum(chances, axis=0)):
+        raise InputError("The probabilities add up to 1 in the first rows, but not in all.")
+    if is_per_class(chances) if per_class is None else per_class:
+        if len(request.terms.classes) != len(chances):
+            raise InputError(
+                "The probabilities add up to 1, so there is one column for each class. Give "
+                "the positive class's alone, or name their classes in order with --classes."
+            )
+        given["probabilities"] = [np.column_stack(chances)]
+        names = settings.predictions or ("probabilities",)
     if any(len(found) not in (0, len(names)) for found in given.values()):
         raise InputError("Give one column of probabilities for each column of predictions.")
     return {

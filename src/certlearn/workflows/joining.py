@@ -8,13 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from certlearn.certificate import Request, Settings
+from certlearn.certificate.thresholds import check_requirements
 from certlearn.errors import InputError
-from certlearn.evidence import Observed, Unit, match
+from certlearn.evidence import Metric, Observed, Unit, match, metric_named
 from certlearn.evidence.counting import needs_single_rows
+from certlearn.evidence.pairing import is_paired
 from certlearn.tables import Texts, label_key
 from certlearn.tables.columns import Rows
 from certlearn.tables.stacking import joined_texts
 from certlearn.workflows.blocks import Block, Cells, Results, stem, take
+
+_MOST_COMPARED = 1000
 
 
 def candidates_of(
@@ -87,6 +91,28 @@ def candidates_of(
             columns.update(outputs)
             found.append(Observed(name, **columns))
     return found, notes
+
+
+def wanted_of(
+    candidates: Sequence[Observed], request: Request
+) -> tuple[list[Metric], list[Metric], bool | None]:
+    """The metrics to tally singly and in pairs; for a threshold, whether it is about answers."""
+    metrics = list(request.sides())
+    if request.mode == "threshold":
+        if len(candidates) > 1:
+            raise InputError("A threshold is for one candidate. Give one column of probabilities.")
+        return [], [], check_requirements(request.requirements)
+    if request.mode in ("each", "best"):
+        return metrics, [], None
+    if len(candidates) > _MOST_COMPARED:
+        raise InputError(
+            f"{len(candidates):,} candidates are over the limit of {_MOST_COMPARED:,} for a "
+            "comparison. `certify --best` has none."
+        )
+    compared = [metric_named(m.own_name) for m in metrics if m.is_difference]
+    paired = [metric for metric in compared if is_paired(metric, candidates[0])]
+    own = [m for m in metrics if not m.is_difference] + [m for m in compared if m not in paired]
+    return own, paired, None
 
 
 def groups_note(column: str | None, rows: int, groups: int) -> str:

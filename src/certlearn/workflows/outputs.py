@@ -35,6 +35,10 @@ def check_outputs(table: object, out: PathLike | None, report: PathLike | None =
         ):
             raise InputError(f"The {other_role} would replace the {role}, {path}. Rename it.")
     for target in (Path(path) for path in (out, report) if path is not None):
+        if "table" in paths and paths["table"].resolve() in target.resolve().parents:
+            raise InputError(
+                f"{target} would become part of the table. Write it to another folder."
+            )
         if os.path.isdir(target):
             raise InputError(f"Cannot write {target}: it is a folder. Name a file.")
         if not os.path.isdir(target.parent):

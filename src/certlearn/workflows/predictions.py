@@ -6,21 +6,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from certlearn.certificate import Request, Settings
-from certlearn.certificate.thresholds import check_requirements
 from certlearn.errors import InputError
-from certlearn.evidence import Evidence, Observed, metric_named, tally
+from certlearn.evidence import Evidence, Observed, tally
 from certlearn.evidence.observed import Floats
-from certlearn.evidence.pairing import is_paired, tally_pairs
+from certlearn.evidence.pairing import tally_pairs
 from certlearn.evidence.scoring import tally_curves
 from certlearn.tables import column_names, is_log
 from certlearn.tables.frames import memory_columns
 from certlearn.tables.item_ids import repeated_index_ids
 from certlearn.workflows.blocks import read_results
-from certlearn.workflows.joining import candidates_of
+from certlearn.workflows.joining import candidates_of, wanted_of
 from certlearn.workflows.ordered import check_sequential, tally_ordered
 from certlearn.workflows.sheets import read_sheet_design
-
-_MOST_COMPARED = 1000
 
 
 @dataclass(frozen=True)
@@ -44,7 +41,10 @@ def sources_of(table: Any) -> list[Any]:
     )
 
 
-def tally_predictions(table: Any, settings: Settings, request: Request) -> Tallied:
+def tally_predictions(
+    table: Any, settings: Settings, request: Request, *, hold: bool = False
+) -> Tallied:
+    """With `hold`, the rows are held however many they are."""
     if indexed := repeated_index_ids(table):
         table = indexed | memory_columns(table)
     sources = sources_of(table)
@@ -53,7 +53,7 @@ def tally_predictions(table: Any, settings: Settings, request: Request) -> Talli
     headers = [[] if is_log(one) else column_names(one) for one in sources]
     sheet, settings = read_sheet_design(sources, headers, settings, request)
     tables = [
-        read_results(one, header, settings, request, joined=len(sources) > 1)
+        read_results(one, header, settings, request, joined=len(sources) > 1, hold=hold)
         for one, header in zip(sources, headers, strict=True)
     ]
     main_scores = dict.fromkeys(name for one in tables for name in one.settings.values)
@@ -63,6 +63,11 @@ def tally_predictions(table: Any, settings: Settings, request: Request) -> Talli
             "Choose one that all have with --score."
         )
     settings = tables[0].settings if len(tables) == 1 else settings
+    if settings.streamed:
+        from certlearn.workflows.streaming import tally_streamed
+
+        tallies, notes, rows = tally_streamed(sources[0], settings, request)
+        return Tallied(tables[0].name, rows, settings, tallies, [*tables[0].notes, *notes])
     candidates, notes = candidates_of(tables, settings, request)
     orders: dict[str, Floats] = {}
     if sheet:
@@ -87,24 +92,9 @@ def tally_predictions(table: Any, settings: Settings, request: Request) -> Talli
 
 
 def _tallies(candidates: Sequence[Observed], request: Request) -> list[Evidence]:
-    terms, metrics = request.terms, list(request.sides())
-    if request.mode == "threshold":
-        if len(candidates) > 1:
-            raise InputError("A threshold is for one candidate. Give one column of probabilities.")
-        return tally_curves(
-            candidates[0], terms, answering=check_requirements(request.requirements)
-        )
-    pairs: list[Evidence] = []
-    if request.mode not in ("each", "best"):
-        if len(candidates) > _MOST_COMPARED:
-            raise InputError(
-                f"{len(candidates):,} candidates are over the limit of {_MOST_COMPARED:,} for a "
-                "comparison. `certify --best` has none."
-            )
-        compared = [metric_named(m.own_name) for m in metrics if m.is_difference]
-        paired = [metric for metric in compared if is_paired(metric, candidates[0])]
-        pairs = [found for metric in paired for found in tally_pairs(candidates, metric, terms)]
-        metrics = [m for m in metrics if not m.is_difference]
-        metrics += [metric for metric in compared if metric not in paired]
+    terms, (metrics, paired, answering) = request.terms, wanted_of(candidates, request)
+    if answering is not None:
+        return tally_curves(candidates[0], terms, answering=answering)
+    pairs = [found for metric in paired for found in tally_pairs(candidates, metric, terms)]
     own = [found for one in candidates for found in tally(one, metrics, terms)] if metrics else []
     return pairs + own

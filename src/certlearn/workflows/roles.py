@@ -10,9 +10,14 @@ from msgspec.structs import replace
 from certlearn.certificate import Settings
 from certlearn.errors import InputError
 from certlearn.tables import Texts, count_rows, find_name
+from certlearn.tables.counting import TooManyRowsError
 from certlearn.tables.item_ids import id_columns
+from certlearn.tables.parquet import parquet_in
+from certlearn.tables.shuffling import ids_repeat
 
 OUTPUTS = ("predictions", "probabilities", "values")
+# Rows of Parquet, for a job that has to hold them all.
+MOST_HELD = 20_000_000
 
 
 def resolved(settings: Settings, table: Any, names: Sequence[str], source: str | None) -> Settings:
@@ -46,12 +51,26 @@ def resolved(settings: Settings, table: Any, names: Sequence[str], source: str |
 def _item_among(ids: list[str], table: Any, candidate: str | None) -> str:
     """The first column of ids that repeats: one that numbers the rows must not hide it."""
     for name in ids if len(ids) > 1 else ():
+        if not candidate and (whole := parquet_in(table, [name])) and whole.is_large:
+            if ids_repeat(whole.parts(), name) and not _is_constant(table, name):
+                return name
+            continue
+        if candidate and (whole := parquet_in(table)) and whole.n_rows > MOST_HELD:
+            break
         counted = count_rows(table, filter(None, (name, candidate)))
         column = counted.table.columns[name]
         assert isinstance(column, Texts)
         if len(column.levels) > 1 and counted.counts[column.codes >= 0].max(initial=0) > 1:
             return name
     return ids[0] if ids else ""
+
+
+def _is_constant(table: Any, name: str) -> bool:
+    try:
+        column = count_rows(table, [name], most=100).table.columns[name]
+    except TooManyRowsError:
+        return False
+    return isinstance(column, Texts) and len(column.levels) <= 1
 
 
 def _typed(given: str, names: Sequence[str], source: str | None) -> str | None:

@@ -134,7 +134,7 @@ def _recount_checks(certificate: Certificate, data: DataRecord, count: Count, do
 
 def _counted(table: Any, data: DataRecord, request: Request) -> tuple[list[Evidence], int]:
     if request.terms.design is None:
-        fresh = tally_predictions(table, data.settings, request)
+        fresh = tally_predictions(table, data.settings, request, hold=not data.settings.streamed)
     else:
         fresh, _ = tally_pu(_pair(table), data.settings, request)
     return fresh.tallies, fresh.rows

@@ -1,0 +1,189 @@
+"""Tallying a Parquet table that has too many distinct rows to hold. See docs/scale.md."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from certlearn.certificate import Request, Settings
+from certlearn.errors import InputError
+from certlearn.evidence import Evidence, Observed
+from certlearn.evidence.batches import Series, Subject, Sums, Tallier, add
+from certlearn.evidence.counting import Reading
+from certlearn.evidence.grouping import group_sums, group_totals
+from certlearn.evidence.labels import are_numbered, as_numbered
+from certlearn.tables import Counted, Table, Texts, count_rows
+from certlearn.tables.batches import read_part
+from certlearn.tables.counting import TooManyRowsError
+from certlearn.tables.parallel import in_parallel
+from certlearn.tables.parquet import Part, parquet_in
+from certlearn.tables.shuffling import Ids, Records, shuffled
+from certlearn.workflows.blocks import (
+    FEW_DISTINCT,
+    Cells,
+    columns_by_kind,
+    foreign_answers,
+    is_per_class,
+    outputs_of,
+)
+from certlearn.workflows.flaws import Flaw, flaws_in, notes_on
+from certlearn.workflows.joining import groups_note, items_note, wanted_of
+
+MOST_COMBINATIONS = 1_000_000
+
+Flaws = dict[int, Flaw]
+
+
+@dataclass(frozen=True)
+class _Reader:
+    """Turns a part into each candidate's columns, the same way in every part."""
+
+    settings: Settings
+    request: Request
+    texts: list[str]
+    numbers: list[str]
+    are_numbered: bool
+    is_per_class: bool
+
+    def __call__(self, part: Part, gaps: Any) -> tuple[Flaws, list[Observed]]:
+        table, settings = read_part(part, self.numbers, self.texts), self.settings
+        columns, counted = self.cells(table), Counted.singly(table)
+        if key := settings.group or settings.item:
+            columns.setdefault(key, Texts(-gaps.astype(np.int32), ("",)))
+        flaws = dict(flaws_in(counted, columns, settings, self.request))
+        shared: dict[str, Any] = {"labels": columns.get(settings.label), "counts": counted.counts}
+        shared["slices"] = columns.get(settings.by or "")
+        outputs: Any = outputs_of(columns, settings, self.request, self.is_per_class)
+        return flaws, [Observed(name, **shared, **own) for name, own in outputs.items()]
+
+    def cells(self, table: Table) -> dict[str, Cells]:
+        found = {k: c if isinstance(c, Texts) else c.values for k, c in table.columns.items()}
+        for name in (self.settings.label, *self.settings.predictions) * self.are_numbered:
+            if isinstance(column := found.get(name), Texts):
+                found[name] = as_numbered(column, ".")
+        return found
+
+
+def tally_streamed(
+    source: Any, settings: Settings, request: Request
+) -> tuple[list[Evidence], list[str], int]:
+    """For settings that spell the columns as the table does. Also gives notes, and the rows."""
+    texts, numbers = columns_by_kind(settings, request)
+    key = settings.group or settings.item
+    texts = [name for name in texts if name != key or name in (settings.label, settings.by)]
+    if (whole := parquet_in(source, [*texts, *numbers, *filter(None, [key])])) is None:
+        raise InputError("It was tallied in parts, which takes a Parquet file or folder.")
+    surveys = _surveys(source, settings, texts, whole.n_rows)
+    labels = surveys[0].table.columns.get(settings.label)
+    first = whole.head()
+    chances = read_part(first, settings.probabilities, ()).columns.values()
+    reader = _Reader(
+        settings,
+        request,
+        texts,
+        numbers,
+        isinstance(labels, Texts) and are_numbered(labels),
+        is_per_class([column.values for column in chances if not isinstance(column, Texts)]),
+    )
+    names = [one.candidate for one in reader(first, np.zeros(first.n_rows, bool))[1]]
+    notes, readings = list(whole.notes), []
+    for at, name in enumerate(names):
+        survey = surveys[at % len(surveys)]
+        columns: dict[str, Any] = reader.cells(survey.table)
+        guesses = settings.predictions[at : at + 1]
+        known = Observed(
+            name,
+            columns.get(settings.label),
+            columns.get(guesses[0]) if guesses else None,
+            slices=columns.get(settings.by or ""),
+            counts=survey.counts,
+            groups=np.zeros(len(survey.counts), np.intp) if key else None,
+            unit="items" if key and not settings.group else "rows",
+            case=settings.case,
+            unmatched=settings.unmatched,
+        )
+        readings.append(Reading(known, request.terms))
+        notes += foreign_answers(columns, settings.label, guesses)
+    wanted = wanted_of([reading.observed for reading in readings], request)
+    tallier = Tallier(readings, *wanted, settings.missing == "worst")
+    sums, found = summed(whole, tallier, reader, ids_of(settings))
+    if key:
+        note = groups_note if settings.group else items_note
+        notes.append(note(key, whole.n_rows, sums[None, ""][0]))
+    return tallier.evidence(sums), [*found, *notes], whole.n_rows
+
+
+def ids_of(settings: Settings) -> Ids | None:
+    if settings.group:
+        return Ids(settings.group, True, settings.case != "keep", settings.case is None)
+    return Ids(settings.item) if settings.item else None
+
+
+def _surveys(source: Any, settings: Settings, texts: Sequence[str], n_rows: int) -> list[Counted]:
+    """The distinct rows of the columns of text: together if they are few, else by candidate."""
+    if not texts:
+        return [Counted(Table(None, {}, 1), np.array([n_rows]), None)]
+    shared = [name for name in texts if name not in settings.predictions]
+    apart = [[*shared, name] for name in settings.predictions if name in texts]
+    for groups, most in ([texts], FEW_DISTINCT), (apart or [shared], MOST_COMBINATIONS):
+        try:
+            return [count_rows(source, names, most=most) for names in groups]
+        except TooManyRowsError:
+            continue
+    raise InputError(
+        f"The labels, predictions and slices form over {MOST_COMBINATIONS:,} combinations, the "
+        "limit for a table this large. For free text, give a column of right (1) and wrong (0) "
+        "with --score; for a quantity, give --cap."
+    )
+
+
+Read = Callable[[Part, Any], tuple[Flaws, list[Observed]]]
+
+
+def summed(whole: Part, tallier: Tallier, read: Read, ids: Ids | None) -> tuple[Sums, list[str]]:
+    """The sums over all parts, and notes on the gaps that are allowed."""
+    sums: Sums = {}
+    flaws: Flaws = {}
+    notes: list[str] = []
+    first = whole.head()
+    found, batches = read(first, np.zeros(first.n_rows, bool))
+    layout = {}
+    if _are_allowed(found):
+        series = tallier.series(batches).items()
+        layout = {s: Series([c[:0] for c in v.columns], v.span) for s, v in series}
+    width = sum(len(series.columns) for series in layout.values())
+    parts = whole.parts(width * (4 if ids else 2) + len(whole.types))
+
+    def results() -> Iterator[Any]:
+        for found, result in in_parallel(partial(_part_sums, tallier, read, ids), parts):
+            flaws.update({at: flaws[at] + f if at in flaws else f for at, f in found.items()})
+            if _are_allowed(flaws):
+                yield result
+        notes.extend(notes_on(flaws[at] for at in sorted(flaws)))
+
+    summands = results()
+    if ids:
+        summands = in_parallel(partial(group_sums, tallier, layout), shuffled(summands))
+    for more in summands:
+        add(sums, more)
+    closer = tallier.closer(sums)
+    return summed(whole, closer, read, ids) if closer else (sums, notes)
+
+
+def _are_allowed(flaws: Flaws) -> bool:
+    return all(flaw.is_allowed for flaw in flaws.values())
+
+
+def _part_sums(
+    tallier: Tallier, read: Read, ids: Ids | None, part: Part
+) -> tuple[Flaws, Sums | Records | None]:
+    keys, gaps, spellings = ids.read(part) if ids else (None, None, None)
+    flaws, batches = read(part, gaps)
+    if not _are_allowed(flaws):
+        return flaws, None
+    series: dict[Subject, Series] = tallier.series(batches)
+    if keys is None:
+        return flaws, tallier.sums(series, tallier.slices(batches[0]), whole=True)
+    return flaws, group_totals(series, keys, tallier.slices(batches[0]), spellings)

@@ -1,0 +1,216 @@
+"""With the limits lowered, so that a few thousand rows are a large table."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from certlearn import certify_table, compare_table, on_cluster, threshold_table, verify
+from certlearn.errors import InputError
+from certlearn.evidence import batches, pairs
+from certlearn.evidence.tallies import agree
+from certlearn.tables import parquet, shuffling
+from certlearn.workflows import blocks, streaming
+
+N = 3000
+
+
+@pytest.fixture(autouse=True)
+def low_limits(monkeypatch):
+    monkeypatch.setattr(parquet, "LARGE_ROWS", 500)
+    monkeypatch.setattr(parquet, "PART_CELLS", 2**14)
+    monkeypatch.setattr(shuffling, "BUCKET_BYTES", 2**14)
+    monkeypatch.setattr(blocks, "FEW_DISTINCT", 20)
+    monkeypatch.setattr(streaming, "FEW_DISTINCT", 20)
+
+
+@pytest.fixture(scope="module")
+def frame():
+    rng, kinds = np.random.default_rng(0), np.array(["cat", "dog", "owl"])
+    p, animal = rng.random(N), rng.choice(kinds, N)
+    table = {"p": p, "q": rng.random(N).astype("f4"), "y": (rng.random(N) < p).astype("i1")}
+    table |= {"animal": animal, "region": rng.choice(["north", "south ", "south"], N)}
+    for name in "ab":
+        table[name] = np.where(rng.random(N) < 0.7, animal, rng.choice([*kinds, "Cat"], N))
+    table |= {"user": rng.integers(0, 700, N), "number": np.arange(N), "rest": 1 - p}
+    table["visit"] = [f"{' ' * (at % 2)}v{at % 1100}" for at in range(N)]
+    table["team"] = [("{}", "0{}", "{}.0")[at % 3].format(at % 400) for at in range(N)]
+    table["name"] = [f"n{at}" for at in rng.permutation(N)]
+    found = pd.DataFrame(table)
+    kept = ~np.isin(np.arange(N), [7, 1500, 1501, 2000, 2900, 2999])
+    return found.assign(holes=found.p.where(kept), skipped=found.a.where(kept))
+
+
+@pytest.fixture(scope="module")
+def tables(frame, tmp_path_factory):
+    """One file, and the same rows in another order in a folder."""
+    folder = tmp_path_factory.mktemp("large")
+    frame.to_parquet(folder / "one.parquet", row_group_size=700)
+    frame.sample(frac=1, random_state=0).to_parquet(folder / "many", partition_cols=["animal"])
+    return folder / "one.parquet", folder / "many"
+
+
+CLASSES = {"label": "animal", "prediction": ["a", "b"]}
+CHANCES = {"label": "y", "probability": "p"}
+JOBS = [
+    (certify_table, {"loss": "p", "metric": ["mean_loss", "median_loss"], "by": "region"}),
+    (certify_table, {"label": "p", "prediction": ["q", "holes"], "cap": 0.5, "missing": "worst"}),
+    (certify_table, CHANCES | {"metric": ["auc", "brier"], "by": "region", "item": "name"}),
+    (
+        certify_table,
+        {"label": "y", "probability": ["rest", "p"], "classes": [0, 1], "metric": "brier"},
+    ),
+    (certify_table, CLASSES | {"by": "region", "metric": "macro_f1", "item": "number"}),
+    (certify_table, CLASSES | {"group": "user", "by": "region", "metric": ["error", "macro_f1"]}),
+    (
+        certify_table,
+        {
+            "label": "animal",
+            "prediction": "skipped",
+            "group": "team",
+            "missing": "worst",
+            "metric": "recall",
+            "positive": "owl",
+        },
+    ),
+    (certify_table, {"score": "holes", "item": "visit", "missing": "worst", "range": (-1, 3)}),
+    (compare_table, CLASSES | {"metric": ["accuracy", "recall", "f1"], "positive": "cat"}),
+    (compare_table, CLASSES | {"group": "user", "by": "region", "baseline": "a"}),
+    (compare_table, {"score": ["q", "holes"], "missing": "worst", "range": (0, 2)}),
+    (threshold_table, CHANCES | {"require": "recall>=0.8", "by": "region"}),
+    (
+        threshold_table,
+        {"label": "y", "probability": "holes", "require": "error<=0.2", "missing": "worst"},
+    ),
+]
+
+
+@pytest.mark.parametrize(("job", "options"), JOBS)
+def test_streaming_gives_what_the_rows_give_in_memory(job, options, frame, tables):
+    held, (one, many) = job(frame, **options), (job(table, **options) for table in tables)
+    assert one.data.settings.streamed
+    assert agree(one.claims, held.claims)
+    assert verify(held, frame).ok
+    assert all(a.tally.matches(b.tally) for a, b in zip(one.tallies, held.tallies, strict=True))
+    assert {note.replace(" of one.parquet", "") for note in one.notes} == set(held.notes)
+    assert (many.claims, many.tallies) == (one.claims, one.tallies)
+
+
+def test_rounding_is_outward_and_does_not_depend_on_the_parts(frame, tables, monkeypatch):
+    monkeypatch.setattr(batches, "MOST_CELLS", 256)
+    options = CHANCES | {"metric": ["auc", "brier"], "two_sided": True}
+    held, (one, many) = (
+        certify_table(frame, **options),
+        (certify_table(t, **options) for t in tables),
+    )
+    assert one.tallies == many.tallies
+    for rounded, exact in zip(one.claims, held.claims, strict=True):
+        assert exact.lower - 0.02 < rounded.lower < exact.lower
+        assert exact.upper < rounded.upper < exact.upper + 0.02
+    assert verify(one, tables[0]).ok
+
+
+def test_a_very_common_score_keeps_its_ties(frame, tmp_path, monkeypatch):
+    monkeypatch.setattr(batches, "MOST_CELLS", 256)
+    table = frame.assign(p=frame.p.where(frame.q < 0.6, 0.3718))
+    table.to_parquet(tmp_path / "t.parquet")
+    held, found = (certify_table(t, **CHANCES).claims[0] for t in (table, tmp_path / "t.parquet"))
+    assert held.lower - 0.005 < found.lower < held.lower
+
+
+@pytest.mark.parametrize("options", [{"score": ["q", "holes"], "missing": "worst"}, CLASSES])
+def test_a_comparison_from_moments_is_no_tighter(options, frame, tables, monkeypatch):
+    monkeypatch.setattr(batches, "MOST_VALUES", 100)
+    monkeypatch.setattr(pairs, "MOST_VALUES", 100)
+    held, found = (compare_table(table, **options).claims[0] for table in (frame, tables[0]))
+    assert held.lower - 1e-8 < found.lower <= held.lower
+    assert held.upper <= found.upper < held.upper + 1e-8
+
+
+def test_a_certificate_from_rows_in_memory_is_verified_in_memory(tables, monkeypatch):
+    monkeypatch.setattr(batches, "MOST_CELLS", 256)
+    with monkeypatch.context() as small:
+        small.setattr(parquet, "LARGE_ROWS", N)
+        certificate = certify_table(tables[0], loss="p")
+    assert not certificate.data.settings.streamed
+    assert verify(certificate, tables[0]).ok
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"score": "holes"},
+        {"label": "animal", "prediction": "skipped"},
+        {"score": "p", "group": "skipped"},
+        {"score": "p", "item": "holes"},
+        {"score": "animal"},
+        {"label": "y", "prediction": "a", "group": "user"},
+        {"score": "p", "group": "user", "metric": "median_score"},
+    ],
+)
+def test_messages_are_those_of_a_small_table(options, tables, monkeypatch):
+    with pytest.raises(InputError) as large:
+        certify_table(tables[0], **options)
+    monkeypatch.setattr(parquet, "LARGE_ROWS", N)
+    with pytest.raises(InputError) as small:
+        certify_table(tables[0], **options)
+    assert str(large.value) == str(small.value)
+
+
+def test_a_message_names_the_file_and_counts_every_part(frame, tables):
+    total = int((frame.p > 0.5).sum())
+    with pytest.raises(InputError, match=rf"{total:,} values outside .* row \d of animal=cat/"):
+        certify_table(tables[1], loss="p", range=(0, 0.5))
+
+
+def test_groups_that_differ_in_case_are_asked_about(frame, tables):
+    with pytest.raises(InputError, match="--case"):
+        certify_table(tables[0], score="p", group="a")
+    for case, groups in (("keep", 4), ("ignore", 3)):
+        assert certify_table(tables[0], score="p", group="a", case=case).claims[0].n == groups
+
+
+@pytest.mark.parametrize("ids", [np.arange(N), np.array([f"id{at}" for at in range(N)])])
+def test_one_repeated_id_is_found_across_parts(ids, frame, tmp_path, monkeypatch):
+    monkeypatch.setattr(parquet, "PART_CELLS", 2**12)
+    for last, draws in ((ids[-1], N), (ids[0], N - 1)):
+        table = frame[["y"]].assign(uuid=np.append(ids[:-1], last), doc_id=ids)
+        table.to_parquet(tmp_path / "t.parquet")
+        assert certify_table(tmp_path / "t.parquet", score="y").claims[0].n == draws
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"sequential": True},
+        {"candidate": "a", "item": "number"},
+        {"group": "user", "item": "visit"},
+    ],
+)
+def test_what_cannot_stream_is_refused_past_its_limit(options, tables, monkeypatch):
+    monkeypatch.setattr(blocks, "MOST_HELD", 1000)
+    with pytest.raises(InputError, match="the limit is 1,000"):
+        certify_table(tables[0], score="p", **options)
+
+
+@pytest.mark.parametrize("options", [{"score": "y"}, {"score": "p"}, JOBS[5][1]])
+def test_a_cluster_gives_the_same_bytes(options, tables, cluster):
+    local, before = certify_table(tables[1], **options), cluster.jobs_done()
+    with on_cluster(cluster.address):
+        assert certify_table(tables[1], **options).to_json() == local.to_json()
+    assert cluster.jobs_done() > before
+
+
+def test_a_lost_worker_counts_no_row_twice(tables, cluster, monkeypatch):
+    monkeypatch.setattr(parquet, "PART_CELLS", 2**11)
+    local = certify_table(tables[0], score="p")
+    with cluster.losing_a_worker(), on_cluster(cluster.address):
+        found = certify_table(tables[0], score="p")
+    assert (found.claims[0].n, found.to_json()) == (N, local.to_json())
+
+
+def test_a_worker_that_cannot_see_the_file_says_so(frame, tmp_path, cluster, monkeypatch):
+    frame.to_parquet(path := tmp_path / "t.parquet")
+    split = parquet.Part.parts
+    monkeypatch.setattr(parquet.Part, "parts", lambda *given: path.unlink() or split(*given))
+    with on_cluster(cluster.address), pytest.raises(InputError, match="every worker must see"):
+        certify_table(path, score="y")
