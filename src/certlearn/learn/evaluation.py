@@ -9,7 +9,7 @@ import numpy as np
 
 from certlearn.certificate import Request, Settings
 from certlearn.errors import InputError
-from certlearn.evidence import Evidence, Observed, Unit, tally
+from certlearn.evidence import Evidence, Metric, Observed, Terms, Unit, tally
 from certlearn.evidence.labels import class_named
 from certlearn.learn.sample import groups_of
 from certlearn.learn.targets import Target, classes_of, read_target, task_of
@@ -88,7 +88,12 @@ class Evaluation:
         return msgspec.structs.replace(request, terms=terms)
 
     def tallies(self, settings: Settings, request: Request) -> list[Evidence]:
-        terms = request.terms
+        return tally(*self.observed(settings, request))
+
+    def observed(
+        self, settings: Settings, request: Request
+    ) -> tuple[Observed, list[Metric], Terms]:
+        terms, metrics = request.terms, list(request.sides())
         observed = Observed(
             CANDIDATE,
             predictions=self.predictions,
@@ -100,12 +105,12 @@ class Evaluation:
         )
         if isinstance(self.target, Texts):
             observed = replace(observed, labels=self.target, probabilities=self._shares(request))
-            return tally(observed, request.sides(), terms)
+            return observed, metrics, terms
         truth, values, tolerances = self._numbers()
         lower, upper = tolerances.interval(values).T
         inside = np.where(np.isnan(truth), np.nan, (lower <= truth) & (truth <= upper))
         terms = msgspec.structs.replace(terms, cap=float(tolerances.cap))
-        return tally(replace(observed, labels=truth, inside=inside), request.sides(), terms)
+        return replace(observed, labels=truth, inside=inside), metrics, terms
 
     def residuals(self, baseline_guess: float) -> Residuals | None:
         if self.tolerances is None:

@@ -11,7 +11,7 @@ from certlearn.certificate import Settings
 from certlearn.errors import InputError
 from certlearn.evidence import Unit
 from certlearn.learn.cells import row_hashes
-from certlearn.learn.copies import counted_rows
+from certlearn.learn.copies import Mask, counted_rows
 from certlearn.learn.items import item_column, repeats
 from certlearn.learn.sample import copies_note, groups_of, labelled_rows
 from certlearn.learn.targets import read_target, rows_named, task_of, unlabelled
@@ -49,10 +49,7 @@ def fresh_rows(stored: StoredModel, source: Any, settings: Settings) -> FreshRow
     as_text = [name for name in (settings.label, settings.group, origin.group) if name is not None]
     table = source if isinstance(source, Table) else read_for(model.columns, source, as_text)
     called, label = table.name or "The table", table.find(settings.label)
-    if fingerprint(source)[1] == origin.table_sha256:
-        raise InputError(
-            f"{called} is the table that the model was fitted to. Certify on new rows."
-        )
+    refuse_training_table(called, fingerprint(source)[1], origin)
     task = task_of(model.output)
     target = read_target(table, label, task, settings.case)
     rows, notes = np.arange(table.n_rows), list(table.notes)
@@ -73,25 +70,52 @@ def fresh_rows(stored: StoredModel, source: Any, settings: Settings) -> FreshRow
     counted = rows[counted_rows([c.take(rows) for c in cells], target.take(rows), groups)]
     if len(counted) < len(rows):
         notes.append(copies_note(len(rows) - len(counted)))
-    seen = np.isin(hashes, origin.rare_rows)
-    if origin.group is not None and (names := matches(origin.group, table.columns)):
-        seen |= np.isin(row_hashes([table.columns[names[0]]], table.n_rows), origin.groups)
-    fresh = counted[~seen[counted]]
-    if len(fresh) < len(counted):
-        what = "rows" if origin.group is None else "rows or groups"
-        notes.append(
-            f"Rows that repeat training {what} ({len(counted) - len(fresh):,}) were left out."
-        )
-    if not len(fresh) or _too_familiar(hashes[fresh], origin):
-        raise InputError(
-            f"{called} repeats the model's training rows or groups, far more than new rows would. "
-            "A model does too well on what it was fitted to: certify on new rows only."
-        )
+    fresh = counted[~seen_before(table, hashes, origin)[counted]]
+    matched = count_familiar(hashes[fresh], origin)
+    notes += checked_fresh(called, origin, len(counted), len(fresh), matched)
     unit: Unit = "distinct rows" if len(fresh) < len(rows) else "rows"
     return FreshRows(table, fresh, unit if settings.group is None else "groups", notes)
 
 
-def _too_familiar(hashes: Hashes, origin: Provenance) -> bool:
+def refuse_training_table(called: str, sha256: str, origin: Provenance) -> None:
+    if sha256 == origin.table_sha256:
+        raise InputError(
+            f"{called} is the table that the model was fitted to. Certify on new rows."
+        )
+
+
+def seen_before(table: Table, hashes: Hashes, origin: Provenance) -> Mask:
+    """The rows that can only be training rows, or that belong to a training group."""
+    seen = _are_among(hashes, origin.rare_rows)
+    if origin.group is not None and (names := matches(origin.group, table.columns)):
+        seen |= _are_among(row_hashes([table.columns[names[0]]], table.n_rows), origin.groups)
+    return seen
+
+
+def count_familiar(hashes: Hashes, origin: Provenance) -> int:
+    """How many rows equal a training row that chance could repeat."""
+    return int(_are_among(hashes, origin.other_rows).sum())
+
+
+def checked_fresh(
+    called: str, origin: Provenance, rows: int, fresh: int, matched: int
+) -> list[str]:
+    """Refuse rows that are too like the training rows, or note those that were left out."""
+    if not fresh or _too_familiar(matched, fresh, origin):
+        raise InputError(
+            f"{called} repeats the model's training rows or groups, far more than new rows would. "
+            "A model does too well on what it was fitted to: certify on new rows only."
+        )
+    what = "rows" if origin.group is None else "rows or groups"
+    return [f"Rows that repeat training {what} ({rows - fresh:,}) were left out."] * (fresh < rows)
+
+
+def _are_among(hashes: Hashes, ordered: Hashes) -> Mask:
+    places = np.searchsorted(ordered, hashes).clip(0, len(ordered) - 1)
+    return np.asarray(ordered[places] == hashes) if len(ordered) else np.zeros(len(hashes), bool)
+
+
+def _too_familiar(matched: int, rows: int, origin: Provenance) -> bool:
     """Whether more rows match a training row than training rows match each other."""
     counts = np.unique(origin.other_rows, return_counts=True)[1]
     n_training = len(origin.other_rows) + len(origin.rare_rows)
@@ -99,5 +123,4 @@ def _too_familiar(hashes: Hashes, origin: Provenance) -> bool:
     natural = binomial_upper(
         int(counts[counts > 1].sum() + 1) // 2, (n_training + 1) // 2, _FALSE_ALARM
     )
-    matched = int(np.isin(hashes, origin.other_rows).sum())
-    return binomial_lower(matched, len(hashes), _FALSE_ALARM) > natural
+    return binomial_lower(matched, rows, _FALSE_ALARM) > natural

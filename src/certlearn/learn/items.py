@@ -12,7 +12,7 @@ from certlearn.tables.columns import Rows
 from certlearn.tables.item_ids import id_columns
 
 # With fewer values, a column called `item` is a category and no id.
-_LEAST_ITEMS = 20
+LEAST_ITEMS = 20
 
 
 def item_column(source: Any, item: str | None, group: str | None, target: str) -> str | None:
@@ -40,7 +40,7 @@ def item_column(source: Any, item: str | None, group: str | None, target: str) -
 def repeats(table: Table, name: str, rows: Rows, *, was_named: bool) -> bool:
     ids = cell_values(table.columns[name].take(rows))
     n_items = len(np.unique(ids, equal_nan=False))
-    return n_items < len(rows) and (was_named or n_items >= _LEAST_ITEMS)
+    return n_items < len(rows) and (was_named or n_items >= LEAST_ITEMS)
 
 
 def draws_are_items(sample: Sample, item: str) -> bool:

@@ -140,8 +140,12 @@ def labelled_rows(
             "the hard ones. If NA or ? is a class, rename it; otherwise fill them in, or pass "
             "--labelled-only (labelled_only=True) for a claim about the kind of row that has one."
         )
-    note = f"Unlabelled rows ({len(gaps):,}) were left out: the claims cover rows that get a label."
-    return np.delete(np.arange(table.n_rows), gaps), [note] if len(gaps) else []
+    return np.delete(np.arange(table.n_rows), gaps), unlabelled_notes(len(gaps))
+
+
+def unlabelled_notes(count: int) -> list[str]:
+    note = f"Unlabelled rows ({count:,}) were left out: the claims cover rows that get a label."
+    return [note] if count else []
 
 
 def groups_of(table: Table, name: str, case: Case | None, what: str = "group") -> Rows:
