@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
+import numpy as np
+
 from certlearn.certificate.issuing import candidates_in, issue
 from certlearn.certificate.records import Certificate
 from certlearn.errors import InputError
@@ -19,9 +21,13 @@ _NOT_RECOMPUTED = {"assumptions", "notes", "data", "model", "format_version", "f
 def audit(certificate: Certificate) -> list[str]:
     """The ways in which the certificate does not follow from its request and its tallies."""
     try:
-        again = issue(certificate.tallies, certificate.request)
+        with np.errstate(all="ignore"):
+            again = issue(certificate.tallies, certificate.request)
     except InputError as error:
         return [f"The request cannot be met from the tallies. {error}"]
+    except (ArithmeticError, AssertionError, LookupError, ValueError) as error:
+        # Each part has been checked on loading, but an edit can pair parts that no job would.
+        return [f"The request and the tallies do not fit each other ({error!r:.200})."]
     problems = (*islice(_differences(certificate, again), _MOST_PROBLEMS),)
     return [*problems, *_row_problems(certificate)]
 

@@ -1,5 +1,6 @@
 """The stored format. Every later release must read it: add fields with defaults, change none."""
 
+import json
 import os
 import re
 from contextlib import AbstractContextManager
@@ -209,12 +210,23 @@ class Certificate(Record, frozen=True, kw_only=True):
                 "`certlearn certify --out` or `certlearn fit` wrote."
             ) from None
         try:
-            return msgspec.json.decode(content, type=cls)
-        except (msgspec.DecodeError, UnicodeError) as error:
+            certificate = msgspec.json.decode(content, type=cls)
+            json.loads(content, object_pairs_hook=_refuse_repeats)
+            certificate._check_positions()
+        except (msgspec.DecodeError, ValueError, RecursionError) as error:
             raise MalformedCertificateError(
                 f"{Path(path).name} is not a well-formed certificate: {error}. It was edited, or "
                 "a newer certlearn wrote it and you need to upgrade."
             ) from None
+        return certificate
+
+    def _check_positions(self) -> None:
+        if not self.claims:
+            raise ValueError("it has 0 claims")
+        if (tally := max(claim.tally for claim in self.claims)) >= len(self.tallies):
+            raise ValueError(f"a claim's tally is {tally}, which does not exist")
+        if any(finding.claim >= len(self.claims) for finding in self.requirements):
+            raise ValueError("a requirement rests on a claim that does not exist")
 
     def _repr_html_(self) -> str:
         from certlearn.report.html import notebook_html
@@ -224,6 +236,12 @@ class Certificate(Record, frozen=True, kw_only=True):
 
 class MalformedCertificateError(InputError):
     """The file says that it is a certificate, but its content breaks the format."""
+
+
+def _refuse_repeats(pairs: list[tuple[str, Any]]) -> None:
+    """A reader could believe the first of two verdicts, and only the last is checked."""
+    if len(dict(pairs)) < len(pairs):
+        raise ValueError("a field is given twice")
 
 
 class _Header(msgspec.Struct):

@@ -12,6 +12,7 @@ from certlearn.evidence import OTHER_SIDE, Count, Metric, Record, Side, Terms, m
 # Claims on every candidate, or on the winner alone; on every pair, on each against a baseline, or
 # on each against the unknown best; or on a threshold.
 Mode = Literal["each", "best", "pairs", "baseline", "best set", "threshold"]
+_MOST_CANDIDATES, _MOST_COMPARED = 100_000, 1000
 
 
 class Request(Record, frozen=True, omit_defaults=True):
@@ -58,7 +59,7 @@ class Request(Record, frozen=True, omit_defaults=True):
                 "Write 95% as 0.95."
             )
         if tried is not None and not (isinstance(tried, Integral) and 1 <= tried <= 10**15):
-            raise InputError(f"--tried counts candidates, so it cannot be {tried!r}.")
+            raise InputError(f"--tried counts candidates, from 1 to 10^15, so not {tried!r}.")
         metrics = tuple(dict.fromkeys(metric_named(str(m), values).name for m in several(metric)))
         if not metrics:
             raise InputError("Name at least one metric, such as 'error'.")
@@ -78,6 +79,18 @@ class Request(Record, frozen=True, omit_defaults=True):
         for requirement in self.requirements:
             sides.setdefault(metric_named(requirement.metric), set()).add(requirement.side)
         return {metric: set(OTHER_SIDE) for metric in sides} if self.two_sided else sides
+
+    def require_few(self, candidates: int) -> None:
+        if candidates > _MOST_COMPARED and self.mode not in ("each", "best"):
+            raise InputError(
+                f"{candidates:,} candidates are over the limit of {_MOST_COMPARED:,} for a "
+                "comparison. `certify --best` takes more."
+            )
+        if candidates > _MOST_CANDIDATES:
+            raise InputError(
+                f"{candidates:,} candidates are over the limit of {_MOST_CANDIDATES:,}. Certify "
+                "the likeliest, and count the others with --tried."
+            )
 
     def paid_for(self, candidates: int) -> int:
         """How many candidates δ must be divided among, given how many are in the tallies."""

@@ -15,9 +15,10 @@ Verdict = Literal["certified", "refuted", "inconclusive"]
 _RELATIONS: dict[str, Relation] = {
     "<=": "<=", "≤": "<=", "<": "<", ">=": ">=", "≥": ">=", ">": ">",
 }  # fmt: skip
+_LONGEST = 1000
 _FORM = re.compile(
     r"([a-z][\w\s.-]*?(?:\[.+\]\w*)?)\s*(<=|>=|[<>≤≥])\s*"
-    r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,2})?)\s*(%?)",
+    r"([+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d{1,2})?)\s*(%?)",
     re.IGNORECASE,
 )
 
@@ -32,6 +33,8 @@ class Requirement(Record, frozen=True):
         cls, text: str, values: str | None = None, span: tuple[float, float] = (0, 1)
     ) -> "Requirement":
         """Read `error<=0.05` or `Accuracy >= 95%`. The rows may hold `values` within `span`."""
+        if len(str(text)) > _LONGEST:
+            raise InputError(f"A requirement is over the limit of {_LONGEST:,} characters.")
         form = _FORM.fullmatch(str(text).strip().strip("'\""))
         if form is None:
             raise InputError(

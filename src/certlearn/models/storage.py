@@ -8,6 +8,7 @@ import io
 import zipfile
 import zlib
 from collections.abc import Mapping
+from tokenize import TokenError
 from typing import Any
 
 import msgspec
@@ -18,10 +19,10 @@ from certlearn.certificate import Split
 from certlearn.errors import InputError
 from certlearn.models.arrays import check_shape
 from certlearn.models.model import Model
+from certlearn.tables.files import MOST_BYTES
 
 FORMAT_VERSION = 1
 DESCRIPTION, ARRAYS = "model.json", "model.npz"
-_MOST_UNPACKED_BYTES = 4 * 2**30
 
 Hashes = NDArray[np.uint64]
 
@@ -75,11 +76,15 @@ class StoredModel(msgspec.Struct, frozen=True, kw_only=True):
                     f"{FORMAT_VERSION}. Upgrade certlearn."
                 )
             with zipfile.ZipFile(io.BytesIO(files[ARRAYS])) as archive:
-                if sum(entry.file_size for entry in archive.filelist) > _MOST_UNPACKED_BYTES:
-                    raise ValueError("its arrays unpack to over 4 GB")
+                entries = {entry.filename: entry for entry in archive.filelist}
+                size = sum(entry.file_size for entry in entries.values())
+                if size > MOST_BYTES:
+                    raise ValueError(f"its arrays unpack to over {MOST_BYTES >> 30} GB, the limit")
 
                 def unpack(_: type, name: str) -> Any:
-                    return np.lib.format.read_array(archive.open(f"{name}.npy"), allow_pickle=False)
+                    # Once each, or a small file could fill any memory.
+                    with archive.open(entries.pop(f"{name}.npy")) as file:
+                        return np.lib.format.read_array(file, allow_pickle=False)
 
                 stored = msgspec.json.decode(files[DESCRIPTION], type=cls, dec_hook=unpack)
             stored.model.check()
@@ -110,8 +115,13 @@ _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
     EOFError,
+    ArithmeticError,
     KeyError,
     MemoryError,
+    OSError,
     RuntimeError,
+    SyntaxError,
+    TokenError,
+    TypeError,
     ValueError,
 )

@@ -12,7 +12,7 @@ def shown(value: float | None, metric: str, side: Side | None = None) -> str:
     if value is None:
         return "none"
     number = Decimal(repr(float(value)))
-    if not metric_named(metric).is_share:
+    if not metric_named(metric).is_share or abs(number) > 10**6:
         return _plain(Context(prec=4, rounding=_ROUNDING[side]).plus(number))
     percent = number * 100
     # Three digits of the distance to the nearer end, so that 99.9987% does not become 100%.

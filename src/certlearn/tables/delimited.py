@@ -15,9 +15,8 @@ from certlearn.tables.files import CODE_PAGE, encoding_of, read_bytes, read_star
 from certlearn.tables.grids import read_grid
 from certlearn.tables.layout import HEAD_ROWS, Layout, Record, filled, find_layout
 from certlearn.tables.numerals import decimal_marks, is_number
-from certlearn.tables.table import chosen
+from certlearn.tables.table import LONGEST_CELL, chosen
 
-LONGEST_CELL = 10_000_000
 _HEAD_BYTES = 2**18
 # A character that no text holds, as the separator of a file with one column.
 NO_SEPARATOR = "\x1f"

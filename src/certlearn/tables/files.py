@@ -16,6 +16,7 @@ from certlearn.errors import InputError
 from certlearn.tables.paths import checked_path
 
 MOST_BYTES = 4 * 2**30
+FREE_BYTES, _MOST_PACKING = 2**28, 500
 _BLOCK = 2**22
 CODE_PAGE: ContextVar[str | None] = ContextVar("code_page", default=None)
 
@@ -56,13 +57,29 @@ def read_bytes(path: Path) -> bytes:
     size = path.stat().st_size
     if is_gzip(path):
         # Measured before it is held, so that a file that unpacks without end takes no memory.
-        with gzip.open(path) as file:
-            size = 0
-            while size <= MOST_BYTES and (block := file.read(_BLOCK)):
-                size += len(block)
+        size = unpacked_size(path, size)
     if size > MOST_BYTES:
         raise InputError(f"it holds over {MOST_BYTES >> 30} GB, the limit. Save it as Parquet.")
     return read_start(path, size)
+
+
+def unpacked_size(path: Path, packed_bytes: int) -> int:
+    """What the start of a gzip file unpacks to, up to just over the limit."""
+    size = 0
+    with path.open("rb") as packed, gzip.open(packed) as file:
+        while size <= MOST_BYTES and packed.tell() <= packed_bytes and (block := file.read(_BLOCK)):
+            size += len(block)
+            require_modest_packing(packed.tell(), size)
+    return size
+
+
+def require_modest_packing(packed: int, unpacked: int) -> None:
+    """Only endless repeats pack so well, and they are known long before the limit on size."""
+    if unpacked > max(FREE_BYTES, _MOST_PACKING * packed):
+        raise InputError(
+            f"it unpacks to over {FREE_BYTES >> 20} MB and {_MOST_PACKING} times its size, the "
+            "limit. If it is real data, save it as plain CSV."
+        )
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from certlearn.tables.cells import Cells, encode, sequence_cells
 from certlearn.tables.columns import Column, Dates, Numbers, Texts
 from certlearn.tables.dates import has_two_orders, is_date, parse_date
 from certlearn.tables.numerals import is_number, parse_number, plain_numbers
-from certlearn.tables.table import Table, shown
+from certlearn.tables.table import LONGEST_CELL, Table, shown
 
 MISSING = frozenset(["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "\\N"])
 # These can be labels, so they are missing only among numbers or dates. Case is ignored.
@@ -79,6 +79,10 @@ def _read_dates(texts: Texts, day_first: bool | None) -> _Reading:
 
 def as_texts(cells: Cells) -> Texts:
     texts = encode(cells, MISSING)
+    if len(longest := max(texts.levels, key=len, default="")) > LONGEST_CELL:
+        raise InputError(
+            f"The cell {shown(longest)} is over the limit of {LONGEST_CELL:,} characters."
+        )
     # JSON and Python can hold half of a character, which no file can. It is spelled out.
     if _HALF.search("".join(texts.levels)):
         return encode([c.encode(errors="backslashreplace").decode() for c in cells], MISSING)

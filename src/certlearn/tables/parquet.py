@@ -12,7 +12,7 @@ import numpy as np
 
 from certlearn.errors import InputError
 from certlearn.tables.cells import Sheet
-from certlearn.tables.files import format_of, naming, path_of
+from certlearn.tables.files import MOST_BYTES, format_of, naming, path_of
 from certlearn.tables.parquet_folders import data_files, partition_values
 from certlearn.tables.queries import connect, fetch, fetched_cells, file_literal, literal
 from certlearn.tables.table import chosen, distinct_names, matches, row_number, shown
@@ -157,8 +157,19 @@ def parquet_names(path: Path) -> list[str]:
 
 def read_parquet(path: Path, only: Iterable[str] | None) -> Sheet:
     whole, fetched = open_parquet(path, only), []
+    # A small file can stand for any number of rows, or of copies of one long text.
+    size = 4 * whole.n_rows * len(whole.types)
+    texts = [f"strlen({whole.column(n)})" for n, kind in whole.types.items() if kind == "VARCHAR"]
+    lengths = ", ".join(f"coalesce(sum({text}), 0)::BIGINT" for text in texts)
     for part in whole.split(2**62):
         with part.opened(threads=None) as (connection, rows):
+            if texts and size <= MOST_BYTES:
+                size += int(np.sum(fetch(connection, f"SELECT {lengths} FROM {rows}")))
+            if size > MOST_BYTES:
+                raise InputError(
+                    f"it unpacks to over {MOST_BYTES >> 30} GB, the limit for a table that is "
+                    "held in memory. Use fewer rows or columns."
+                )
             fetched.append(fetch(connection, f"FROM {rows}")[: len(whole.types)])
     cells = (fetched_cells(_joined(pieces)) for pieces in zip(*fetched, strict=True))
     return Sheet(list(whole.types), cells, whole.n_rows, whole.where, whole.notes)

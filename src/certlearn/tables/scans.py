@@ -13,7 +13,7 @@ import numpy as np
 from certlearn.errors import InputError
 from certlearn.tables.cells import Sheet
 from certlearn.tables.delimited import Dialect, peek, read_delimited
-from certlearn.tables.files import is_gzip, naming
+from certlearn.tables.files import is_gzip, naming, unpacked_size
 from certlearn.tables.kinds import MISSING
 from certlearn.tables.layout import Layout
 from certlearn.tables.numerals import plain_numbers
@@ -55,6 +55,8 @@ def _suitable(path: Path, least_bytes: int) -> Dialect | None:
     size = path.stat().st_size * (4 if is_gzip(path) else 1)
     if size < least_bytes or not (dialect := peek(path)) or dialect.separator == " ":
         return None
+    if is_gzip(path):
+        unpacked_size(path, 2**20)  # Refuses a file that unpacks without end.
     layout = dialect.layout
     above = dialect.head[: layout.start + 1]
     # DuckDB is told how many lines to skip, so each must be one row.

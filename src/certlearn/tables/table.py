@@ -14,6 +14,7 @@ from certlearn.errors import InputError
 from certlearn.tables.columns import Column, Rows
 
 MOST_COLUMNS = 100_000
+LONGEST_CELL = 10_000_000
 
 Where = Callable[[int], str]
 

@@ -8,11 +8,17 @@ from pathlib import Path
 
 from certlearn.errors import InputError
 from certlearn.tables.cells import Sheet, spell
-from certlearn.tables.files import MOST_BYTES, read_bytes
+from certlearn.tables.files import MOST_BYTES, read_bytes, require_modest_packing
 from certlearn.tables.grids import read_grid
 from certlearn.tables.layout import HEAD_ROWS, find_layout
 from certlearn.tables.numerals import decimal_marks
 from certlearn.tables.table import chosen, shown
+
+_FREE_CELLS = 2_000_000
+_TOO_FAR = (
+    "a sheet spans more cells than the limit. Delete stray cells far from the table (Ctrl+End "
+    "finds them), or save the table as CSV."
+)
 
 
 def read_workbook(path: Path, only: Iterable[str] | None) -> Sheet:
@@ -21,10 +27,12 @@ def read_workbook(path: Path, only: Iterable[str] | None) -> Sheet:
 
     data = read_bytes(path)
     try:
+        size = len(data)
         if data.startswith(b"PK"):
-            parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
-            if sum(part.file_size for part in parts) > MOST_BYTES:
+            size = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist())
+            if size > MOST_BYTES:
                 raise InputError(f"it unpacks to over {MOST_BYTES >> 30} GB, the limit.")
+            require_modest_packing(len(data), size)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         sheets = [
@@ -32,8 +40,13 @@ def read_workbook(path: Path, only: Iterable[str] | None) -> Sheet:
             for name in visible or book.sheet_names
         ]
         sheet = max(sheets, key=lambda sheet: (sheet.height > 1, sheet.width > 1))
+        # Every filled cell takes some bytes, so a larger sheet is nearly empty.
+        if (sheet.total_height + 1) * (sheet.total_width + 1) > max(_FREE_CELLS, size):
+            raise InputError(_TOO_FAR)
         rows = sheet.to_python(skip_empty_area=False)
     except (CalamineError, zipfile.BadZipFile) as error:
+        if "limit exceeded" in str(error):
+            raise InputError(_TOO_FAR) from None
         raise InputError(
             f"it is not a readable workbook ({error}). If it is a ZIP archive, unpack it."
         ) from None

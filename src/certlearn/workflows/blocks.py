@@ -240,6 +240,7 @@ def _blocks(
     column = columns[settings.candidate]
     assert isinstance(column, Texts)
     names, [codes] = match([column], counted.counts, settings.case, "candidates")
+    request.require_few(len(names))
     order = np.argsort(codes, kind="stable")
     parts = np.split(order, np.searchsorted(codes[order], np.arange(1, len(names))))
     return [

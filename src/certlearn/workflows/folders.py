@@ -12,12 +12,12 @@ from certlearn.errors import InputError
 from certlearn.models.run import Run
 from certlearn.models.storage import ARRAYS, DESCRIPTION, StoredModel, model_sha256
 from certlearn.models.summary import Summary
+from certlearn.tables.files import MOST_BYTES
 from certlearn.tables.paths import checked_path
 from certlearn.workflows.outputs import PathLike
 
 CERTIFICATE, REPORT, SUMMARY = "certificate.json", "report.html", "summary.json"
 FILES = (CERTIFICATE, REPORT, SUMMARY, DESCRIPTION, ARRAYS)
-_MOST_BYTES = 4 * 2**30
 
 
 def save(run: Run, folder: PathLike) -> None:
@@ -117,6 +117,6 @@ def _inside(folder: PathLike, name: str) -> Path:
         raise InputError(f"{folder} has no {name}. Give the folder that `certlearn fit` wrote.")
     if path.resolve().parent != Path(folder).resolve():
         raise InputError(f"{name} in {folder} is a link to a file outside the folder.")
-    if path.stat().st_size > _MOST_BYTES:
-        raise InputError(f"{name} in {folder} is over the limit of 4 GB.")
+    if path.stat().st_size > MOST_BYTES:
+        raise InputError(f"{name} in {folder} is over the limit of {MOST_BYTES >> 30} GB.")
     return path

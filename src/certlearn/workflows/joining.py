@@ -18,8 +18,6 @@ from certlearn.tables.columns import Rows
 from certlearn.tables.stacking import joined_texts
 from certlearn.workflows.blocks import Block, Cells, Results, stem, take
 
-_MOST_COMPARED = 1000
-
 
 def candidates_of(
     tables: Sequence[Results], settings: Settings, request: Request
@@ -104,11 +102,7 @@ def wanted_of(
         return [], [], check_requirements(request.requirements)
     if request.mode in ("each", "best"):
         return metrics, [], None
-    if len(candidates) > _MOST_COMPARED:
-        raise InputError(
-            f"{len(candidates):,} candidates are over the limit of {_MOST_COMPARED:,} for a "
-            "comparison. `certify --best` has none."
-        )
+    request.require_few(len(candidates))
     compared = [metric_named(m.own_name) for m in metrics if m.is_difference]
     paired = [metric for metric in compared if is_paired(metric, candidates[0])]
     own = [m for m in metrics if not m.is_difference] + [m for m in compared if m not in paired]

@@ -247,13 +247,15 @@ def _to_learn(
     excess: bool = False,
     confidence: float = 0.95,
 ) -> Plan:
-    from certlearn.hypotheses import rows_to_learn
+    from certlearn.hypotheses import HalfSpaces, Rectangles, rows_to_learn
 
     if within is None or len(hopes) > 1:
         raise InputError("--learn needs --within, such as 0.05, and at most one --expect.")
     delta = delta_of(Request.of(confidence=confidence).confidence)
     expected = tuple(number_of(hope, "--expect") for hope in hopes)
-    error, features = expected[0] if expected else None, whole("--features", features, 1)
+    # Their labellings are counted exactly, in a time that grows with the square of the columns.
+    most = 10_000 if isinstance(hypotheses, HalfSpaces | Rectangles) else 10**9
+    error, features = expected[0] if expected else None, whole("--features", features, 1, most)
     rows = rows_to_learn(hypotheses, within, delta, features=features, error=error, excess=excess)
     return Plan(
         labels=rows,

@@ -171,6 +171,8 @@ def _design(table: Table, marks: dict[str, str], about: About) -> Design:
         seen.add(tag)
     counts = [(int(n), int(size)) for n, size in re.findall(r"-(\d+)of(\d+)", design)]
     drawn, sizes = tuple(n for n, _ in counts), tuple(size for _, size in counts)
+    if not all(0 < n <= size for n, size in counts):
+        raise InputError(f"The sheet's design is not one that `sample` writes. {_WAY_ON}")
     if not drawn or tuple(np.bincount(strata).tolist()) != drawn or not is_enumerable(drawn):
         raise InputError(
             f"The sheet has {table.n_rows:,} rows, but {f'{sum(drawn):,}' if drawn else 'more'} "
