@@ -90,7 +90,7 @@ class Tallier:
 
     def slices(self, batch: Observed) -> Codes | None:
         known = self.readings[0]
-        return _recoded(batch.slices, known.observed.slices, known.sliced[1])
+        return recoded(batch.slices, known.observed.slices, known.sliced[1])
 
     def series(self, batches: Sequence[Observed]) -> dict[Subject, Series]:
         found: dict[Subject, Series] = {}
@@ -196,9 +196,9 @@ class _BatchReading(Reading):
     @cached_property
     def classes(self) -> tuple[tuple[str, ...], Codes, Codes]:
         (names, truth, guess), ours, theirs = self.known.classes, self.observed, self.known.observed
-        labels = _recoded(ours.labels, theirs.labels, truth)
+        labels = recoded(ours.labels, theirs.labels, truth)
         assert labels is not None
-        predictions = _recoded(ours.predictions, theirs.predictions, guess)
+        predictions = recoded(ours.predictions, theirs.predictions, guess)
         return names, labels, labels if predictions is None else predictions
 
     @cached_property
@@ -240,7 +240,7 @@ def _spread(values: Floats, rows: Rows, size: int) -> Floats:
     return found
 
 
-def _recoded(cells: object, known: object, codes: Codes) -> Codes | None:
+def recoded(cells: object, known: object, codes: Codes) -> Codes | None:
     """For each cell, the code that goes with the same text in the `known` column."""
     if not (isinstance(cells, Texts) and isinstance(known, Texts)):
         return None

@@ -53,7 +53,7 @@ def group_sums(tallier: Tallier, layout: dict[Subject, Series], records: Records
 def _merged(columns: Columns, dtype: Any) -> Columns:
     order = columns["key"].argsort()
     keys = columns["key"][order]
-    is_new = np.r_[True, keys[1:] != keys[:-1]]
+    is_new = np.r_[True, keys[1:] != keys[:-1]][: len(keys)]
     if "spelling" in columns and (np.diff(columns["spelling"][order]) != 0)[~is_new[1:]].any():
         raise InputError(
             "The groups hold values that differ only in letter case. If they are the same, pass "

@@ -1,6 +1,6 @@
 """One part of a Parquet table, as columns."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -18,12 +18,23 @@ from certlearn.tables.table import Table
 _FEW_INTEGERS = 1024
 
 
-def read_part(part: Part, numbers: Collection[str], texts: Collection[str]) -> Table:
-    """Every row of these columns. A column of text may have levels that no row uses."""
+def read_part(
+    part: Part,
+    numbers: Collection[str],
+    texts: Collection[str],
+    dates: Mapping[str, bool | None] | None = None,
+) -> Table:
+    """Every row of these columns. A column of text may have levels that no row uses.
+
+    `dates` says for each such column whether the day comes first.
+    """
     columns: dict[str, Column] = {}
     with naming(part.path), part.opened() as (connection, rows):
         for name in (name for name in part.types if name in texts):
             columns[name] = _texts(connection, rows, part.column(name), part.types[name])
+        for name, day_first in (dates or {}).items():
+            [values] = fetch(connection, f"SELECT {part.column(name)} FROM {rows}")
+            columns[name] = as_column(fetched_cells(values), ".", day_first)
         if names := [name for name in part.types if name in numbers]:
             selected = ", ".join(_as_number(part, name) for name in names)
             fetched = fetch(connection, f"SELECT {selected} FROM {rows}")

@@ -1,6 +1,7 @@
 """Working through a large table's parts, on threads or on a cluster."""
 
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import TypeVar
@@ -10,6 +11,7 @@ Result = TypeVar("Result")
 
 # Each holds a part in memory.
 _MOST_THREADS = 4
+_QUICK_SECONDS = 0.2
 
 
 def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
@@ -30,6 +32,14 @@ def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[
     jobs = chain(first, jobs)
     del first
     with Parallel(width, prefer="threads", batch_size=1) as parallel:
-        # joblib would run ahead of a slow reader without limit.
-        while wave := list(islice(jobs, 2 * width)):
-            yield from parallel(map(delayed(work), wave))
+        # joblib would run ahead of a slow reader without limit, so the jobs go in waves.
+        size = 2 * width
+        while wave := list(islice(jobs, size)):
+            start = time.monotonic()
+            results = parallel(map(delayed(work), wave))
+            # Quick jobs have small results, and would spend much of their time between waves.
+            is_quick = time.monotonic() - start < _QUICK_SECONDS
+            size = min(2 * size, 16 * width) if is_quick else max(size // 2, 2 * width)
+            del wave
+            yield from results
+            del results

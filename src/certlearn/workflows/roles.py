@@ -52,7 +52,7 @@ def _item_among(ids: list[str], table: Any, candidate: str | None) -> str:
     """The first column of ids that repeats: one that numbers the rows must not hide it."""
     for name in ids if len(ids) > 1 else ():
         if not candidate and (whole := parquet_in(table, [name])) and whole.is_large:
-            if ids_repeat(whole.parts(), name) and not _is_constant(table, name):
+            if ids_repeat(whole.parts(), name) and not has_few_values(table, name, 1):
                 return name
             continue
         if candidate and (whole := parquet_in(table)) and whole.n_rows > MOST_HELD:
@@ -65,12 +65,12 @@ def _item_among(ids: list[str], table: Any, candidate: str | None) -> str:
     return ids[0] if ids else ""
 
 
-def _is_constant(table: Any, name: str) -> bool:
+def has_few_values(table: Any, name: str, most: int) -> bool:
     try:
-        column = count_rows(table, [name], most=100).table.columns[name]
+        column = count_rows(table, [name], most=most + 100).table.columns[name]
     except TooManyRowsError:
         return False
-    return isinstance(column, Texts) and len(column.levels) <= 1
+    return isinstance(column, Texts) and len(column.levels) <= most
 
 
 def _typed(given: str, names: Sequence[str], source: str | None) -> str | None:

@@ -4,21 +4,27 @@ from collections.abc import Iterable
 from typing import Any, Literal
 
 import numpy as np
+from msgspec.structs import replace
 
 from certlearn.certificate import Certificate, DataRecord, ModelRecord, Request, Settings, issue
 from certlearn.errors import InputError
 from certlearn.evidence import Case, Evidence, Unmatched
 from certlearn.learn.evaluation import Evaluation, default_metrics
-from certlearn.learn.fresh import fresh_rows, with_items
+from certlearn.learn.fresh import fresh_rows, refuse_training_table, with_items
 from certlearn.learn.theory.rules import rule_tallies
 from certlearn.models.encoding import read_for
 from certlearn.models.outputs import Classes
 from certlearn.models.run import Run
 from certlearn.models.storage import StoredModel, model_sha256
 from certlearn.tables import column_names
+from certlearn.tables.parquet import parquet_in
 from certlearn.workflows.folders import check_outside, load
 from certlearn.workflows.outputs import PathLike, check_outputs, write_outputs
 from certlearn.workflows.sheets import refuse_sheets
+from certlearn.workflows.streamed_models import tally_in_parts, with_items_in_parts
+
+# The tallies, the request with its classes and slices listed, notes, and the table.
+_Found = tuple[list[Evidence], Request, list[str], DataRecord]
 
 
 def certify_model(
@@ -77,20 +83,35 @@ def certify_model(
     )
     with model.certificate.reading():
         refuse_sheets(column_names(table))
-        settings = with_items(table, settings, item)
-        fresh = fresh_rows(stored, table, settings)
-        data = DataRecord.of(table, fresh.table.name, fresh.table.n_rows, settings)
-    evaluation = Evaluation.of(stored.model, fresh.table, fresh.rows, settings, fresh.unit)
-    request = evaluation.completed(request)
-    certificate = issue(
-        evaluation.tallies(settings, request),
-        request,
-        data=data,
-        model=ModelRecord(model_sha256(model.files)),
-        notes=fresh.notes,
-    )
+        given = stored, table, settings, item, request
+        tallies, request, notes, data = _tallied_in_parts(*given) or _tallied(*given)
+    record = ModelRecord(model_sha256(model.files))
+    certificate = issue(tallies, request, data=data, model=record, notes=notes)
     write_outputs(certificate, out, report)
     return certificate
+
+
+def _tallied(
+    stored: StoredModel, table: Any, settings: Settings, item: str | None, request: Request
+) -> _Found:
+    settings = with_items(table, settings, item)
+    fresh = fresh_rows(stored, table, settings)
+    evaluation = Evaluation.of(stored.model, fresh.table, fresh.rows, settings, fresh.unit)
+    request = evaluation.completed(request)
+    data = DataRecord.of(table, fresh.table.name, fresh.table.n_rows, settings)
+    return evaluation.tallies(settings, request), request, fresh.notes, data
+
+
+def _tallied_in_parts(
+    stored: StoredModel, table: Any, settings: Settings, item: str | None, request: Request
+) -> _Found | None:
+    if not (whole := parquet_in(table)) or not whole.is_large:
+        return None
+    settings = replace(with_items_in_parts(table, settings, item), streamed=True)
+    data = DataRecord.of(table, whole.path.name, whole.n_rows, settings)
+    refuse_training_table(whole.path.name, data.sha256, stored.provenance)
+    found = tally_in_parts(stored, table, settings, request, complete=True)
+    return found and (*found, data)
 
 
 def opened(model: Run | PathLike, *outputs: PathLike | None) -> Run:
@@ -106,6 +127,11 @@ def recount(
     certificate: Certificate, stored: StoredModel, source: Any, settings: Settings
 ) -> tuple[list[Evidence], int]:
     """Predict the certifying rows again; return their tallies and the table's number of rows."""
+    if settings.streamed:
+        found = tally_in_parts(stored, source, settings, certificate.request, complete=False)
+        if not (found and (whole := parquet_in(source))):
+            raise InputError("It holds copies of its own rows.")
+        return found[0], whole.n_rows
     if certificate.model is None or certificate.model.split is None:
         fresh = fresh_rows(stored, source, settings)
         table, rows, unit = fresh.table, fresh.rows, fresh.unit

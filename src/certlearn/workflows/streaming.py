@@ -3,19 +3,20 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from certlearn.certificate import Request, Settings
 from certlearn.errors import InputError
 from certlearn.evidence import Evidence, Observed
-from certlearn.evidence.batches import Series, Subject, Sums, Tallier, add
+from certlearn.evidence.batches import Series, Sums, Tallier, add
 from certlearn.evidence.counting import Reading
 from certlearn.evidence.grouping import group_sums, group_totals
 from certlearn.evidence.labels import are_numbered, as_numbered
 from certlearn.tables import Counted, Table, Texts, count_rows
 from certlearn.tables.batches import read_part
+from certlearn.tables.columns import Rows
 from certlearn.tables.counting import TooManyRowsError
 from certlearn.tables.parallel import in_parallel
 from certlearn.tables.parquet import Part, parquet_in
@@ -36,6 +37,20 @@ MOST_COMBINATIONS = 1_000_000
 Flaws = dict[int, Flaw]
 
 
+class Batch(NamedTuple):
+    """What was read from one part."""
+
+    flaws: Flaws
+    candidates: list[Observed]
+    # The part's rows that those hold, and any other counts to add up.
+    rows: Rows | slice = slice(None)
+    counts: Sums | None = None
+
+
+# Takes a part, and which of its rows have no group.
+Read = Callable[[Part, Any], Batch]
+
+
 @dataclass(frozen=True)
 class _Reader:
     """Turns a part into each candidate's columns, the same way in every part."""
@@ -47,7 +62,7 @@ class _Reader:
     are_numbered: bool
     is_per_class: bool
 
-    def __call__(self, part: Part, gaps: Any) -> tuple[Flaws, list[Observed]]:
+    def __call__(self, part: Part, gaps: Any) -> Batch:
         table, settings = read_part(part, self.numbers, self.texts), self.settings
         columns, counted = self.cells(table), Counted.singly(table)
         if key := settings.group or settings.item:
@@ -56,7 +71,7 @@ class _Reader:
         shared: dict[str, Any] = {"labels": columns.get(settings.label), "counts": counted.counts}
         shared["slices"] = columns.get(settings.by or "")
         outputs: Any = outputs_of(columns, settings, self.request, self.is_per_class)
-        return flaws, [Observed(name, **shared, **own) for name, own in outputs.items()]
+        return Batch(flaws, [Observed(name, **shared, **own) for name, own in outputs.items()])
 
     def cells(self, table: Table) -> dict[str, Cells]:
         found = {k: c if isinstance(c, Texts) else c.values for k, c in table.columns.items()}
@@ -75,7 +90,7 @@ def tally_streamed(
     texts = [name for name in texts if name != key or name in (settings.label, settings.by)]
     if (whole := parquet_in(source, [*texts, *numbers, *filter(None, [key])])) is None:
         raise InputError("It was tallied in parts, which takes a Parquet file or folder.")
-    surveys = _surveys(source, settings, texts, whole.n_rows)
+    surveys = surveys_of(source, settings, texts, whole.n_rows)
     labels = surveys[0].table.columns.get(settings.label)
     first = whole.head()
     chances = read_part(first, settings.probabilities, ()).columns.values()
@@ -87,7 +102,7 @@ def tally_streamed(
         isinstance(labels, Texts) and are_numbered(labels),
         is_per_class([column.values for column in chances if not isinstance(column, Texts)]),
     )
-    names = [one.candidate for one in reader(first, np.zeros(first.n_rows, bool))[1]]
+    names = [one.candidate for one in reader(first, np.zeros(first.n_rows, bool)).candidates]
     notes, readings = list(whole.notes), []
     for at, name in enumerate(names):
         survey = surveys[at % len(surveys)]
@@ -121,7 +136,7 @@ def ids_of(settings: Settings) -> Ids | None:
     return Ids(settings.item) if settings.item else None
 
 
-def _surveys(source: Any, settings: Settings, texts: Sequence[str], n_rows: int) -> list[Counted]:
+def surveys_of(source: Any, settings: Settings, texts: Sequence[str], n_rows: int) -> list[Counted]:
     """The distinct rows of the columns of text: together if they are few, else by candidate."""
     if not texts:
         return [Counted(Table(None, {}, 1), np.array([n_rows]), None)]
@@ -139,26 +154,24 @@ def _surveys(source: Any, settings: Settings, texts: Sequence[str], n_rows: int)
     )
 
 
-Read = Callable[[Part, Any], tuple[Flaws, list[Observed]]]
-
-
 def summed(whole: Part, tallier: Tallier, read: Read, ids: Ids | None) -> tuple[Sums, list[str]]:
     """The sums over all parts, and notes on the gaps that are allowed."""
     sums: Sums = {}
     flaws: Flaws = {}
     notes: list[str] = []
     first = whole.head()
-    found, batches = read(first, np.zeros(first.n_rows, bool))
+    batch = read(first, np.zeros(first.n_rows, bool))
     layout = {}
-    if _are_allowed(found):
-        series = tallier.series(batches).items()
+    if _are_allowed(batch.flaws):
+        series = tallier.series(batch.candidates).items()
         layout = {s: Series([c[:0] for c in v.columns], v.span) for s, v in series}
     width = sum(len(series.columns) for series in layout.values())
     parts = whole.parts(width * (4 if ids else 2) + len(whole.types))
 
     def results() -> Iterator[Any]:
-        for found, result in in_parallel(partial(_part_sums, tallier, read, ids), parts):
+        for found, counts, result in in_parallel(partial(_part_sums, tallier, read, ids), parts):
             flaws.update({at: flaws[at] + f if at in flaws else f for at, f in found.items()})
+            add(sums, counts)
             if _are_allowed(flaws):
                 yield result
         notes.extend(notes_on(flaws[at] for at in sorted(flaws)))
@@ -178,12 +191,13 @@ def _are_allowed(flaws: Flaws) -> bool:
 
 def _part_sums(
     tallier: Tallier, read: Read, ids: Ids | None, part: Part
-) -> tuple[Flaws, Sums | Records | None]:
+) -> tuple[Flaws, Sums, Sums | Records | None]:
     keys, gaps, spellings = ids.read(part) if ids else (None, None, None)
-    flaws, batches = read(part, gaps)
+    flaws, candidates, rows, counts = read(part, gaps)
     if not _are_allowed(flaws):
-        return flaws, None
-    series: dict[Subject, Series] = tallier.series(batches)
+        return flaws, {}, None
+    series, slices = tallier.series(candidates), tallier.slices(candidates[0])
     if keys is None:
-        return flaws, tallier.sums(series, tallier.slices(batches[0]), whole=True)
-    return flaws, group_totals(series, keys, tallier.slices(batches[0]), spellings)
+        return flaws, counts or {}, tallier.sums(series, slices, whole=True)
+    spellings = None if spellings is None else spellings[rows]
+    return flaws, counts or {}, group_totals(series, keys[rows], slices, spellings)

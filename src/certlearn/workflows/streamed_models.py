@@ -1,0 +1,250 @@
+"""A stored model's tallies on a Parquet table that is too large to hold."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from certlearn.certificate import Request, Settings
+from certlearn.errors import InputError
+from certlearn.evidence import Evidence, Observed, match
+from certlearn.evidence.batches import Sums, Tallier, recoded
+from certlearn.evidence.counting import Reading
+from certlearn.evidence.labels import are_numbered, as_numbered
+from certlearn.evidence.sketches import Counts
+from certlearn.learn.cells import cell_values, row_hashes
+from certlearn.learn.copies import counted_rows
+from certlearn.learn.evaluation import Evaluation
+from certlearn.learn.fresh import checked_fresh, count_familiar, seen_before
+from certlearn.learn.items import LEAST_ITEMS, item_column
+from certlearn.learn.sample import unlabelled_notes
+from certlearn.learn.targets import read_target, unlabelled
+from certlearn.models.encoding import CategoryColumn, DateColumn, NumberColumn
+from certlearn.models.model import Model
+from certlearn.models.outputs import Classes
+from certlearn.models.storage import StoredModel
+from certlearn.tables import Counted, Numbers, Table, Texts, column_names, find_name
+from certlearn.tables.batches import read_part
+from certlearn.tables.item_ids import id_columns
+from certlearn.tables.parallel import in_parallel
+from certlearn.tables.parquet import Part, parquet_in
+from certlearn.tables.shuffling import Ids, ids_repeat
+from certlearn.tables.stacking import concatenated
+from certlearn.tables.table import matches
+from certlearn.workflows.flaws import flaws_in
+from certlearn.workflows.roles import MOST_HELD, has_few_values
+from certlearn.workflows.streaming import Batch, ids_of, summed, surveys_of
+
+# Of each of the two samples that are searched for copies.
+_SAMPLE_ROWS, _SAMPLE_CELLS = 100_000, 2**20
+
+
+def with_items_in_parts(source: Any, settings: Settings, item: str | None) -> Settings:
+    """As `with_items`, for a large table."""
+    if settings.group is not None:
+        return settings
+    if item is None:
+        header = column_names(source)
+        names = id_columns([name for name in header if not matches(settings.label, [name])])
+    else:
+        names = [name for name in [item_column(source, item, None, settings.label)] if name]
+    for name in names:
+        whole = parquet_in(source, [name])
+        repeats = whole and ids_repeat(whole.parts(), name)
+        if repeats and (item or not has_few_values(source, name, LEAST_ITEMS - 1)):
+            return msgspec.structs.replace(settings, group=name)
+    return settings
+
+
+def tally_in_parts(
+    stored: StoredModel, source: Any, settings: Settings, request: Request, *, complete: bool
+) -> tuple[list[Evidence], Request, list[str]] | None:
+    """The tallies, the request and notes; None if the table has copies, and can be held.
+
+    With `complete`, the request gains every known class and slice.
+    """
+    whole, predictor = _opened(stored, source, settings, request)
+    if _has_copies(whole, predictor):
+        if whole.n_rows <= MOST_HELD:
+            return None
+        raise InputError(
+            f"{whole.path.name} holds copies of its own rows, which would make the bound too "
+            f"tight. Past {MOST_HELD:,} rows they cannot be left out: remove them first."
+        )
+    first = predictor.evaluation(*predictor.read(whole.head()))
+    request = first.completed(request) if complete else request
+    observed, metrics, terms = first.observed(settings, request)
+    ids = ids_of(predictor.settings)
+    # Until the rows are predicted, each class and slice stands in one row.
+    sizes = [len(c.levels) if isinstance(c, Texts) else 1 for c in _texts(observed)]
+    codes = [np.arange(max(sizes)) % size for size in sizes]
+    known = _summary(observed, codes, np.ones(max(sizes), np.int64), is_grouped=bool(ids))
+    tallier = Tallier(
+        [Reading(replace(known, unmatched="wrong"), terms)],
+        metrics,
+        has_gaps=settings.missing == "worst",
+    )
+    sums, notes = summed(whole, tallier, replace(predictor, request=request), ids)
+
+    labelled, fresh, matched, cells = sums[None, "rows"]
+    notes += unlabelled_notes(whole.n_rows - labelled)
+    notes += checked_fresh(whole.path.name, stored.provenance, labelled, fresh, matched)
+    labels, predictions = np.divmod(cells.pairs.real.astype(np.intp), sizes[1])
+    codes = [labels - 1, predictions, cells.pairs.imag.astype(np.intp)]
+    counted = _summary(observed, codes, cells.counts, is_grouped=bool(ids))
+    counted = replace(counted, unit="distinct rows" if fresh < labelled else "rows")
+    tallies = replace(tallier, readings=[Reading(counted, terms)]).evidence(sums)
+    return tallies, request, [*whole.notes, *notes]
+
+
+@dataclass(frozen=True)
+class _Predictor:
+    stored: StoredModel
+    # With the columns spelled as the table does.
+    settings: Settings
+    request: Request
+    # For the label and the slices: the column's distinct cells, and those as classes.
+    classes: dict[str, tuple[Texts, Texts]]
+
+    def read(self, part: Part) -> tuple[Table, Table]:
+        """The model's columns, and those that play a role."""
+        model, label = self.stored.model, self.settings.label
+        numbers = [] if isinstance(model.output, Classes) else [label]
+        trained_on = matches(self.stored.provenance.group or "", part.types)[:1]
+        roles = read_part(part, numbers, [*self.classes, *trained_on])
+        columns = dict(roles.columns)
+        for name, (cells, classes) in self.classes.items():
+            codes: Any = recoded(columns[name], cells, classes.codes.astype(np.intp))
+            columns[name] = Texts(codes.astype(np.int32), classes.levels)
+        if numbers:
+            columns[label] = read_target(roles, label, "regression", None)
+        return _features(part, model), replace(roles, columns=columns)
+
+    def evaluation(self, features: Table, roles: Table) -> Evaluation:
+        model, columns = self.stored.model, dict[str, Any](roles.columns)
+        target = columns[self.settings.label]
+        found = Evaluation.from_outputs(model.output, model.outputs(features), target, None, "rows")
+        return replace(found, slices=columns.get(self.settings.by or ""))
+
+    def __call__(self, part: Part, gaps: Any) -> Batch:
+        (features, roles), settings, origin = self.read(part), self.settings, self.stored.provenance
+        columns = {k: c if isinstance(c, Texts) else c.values for k, c in roles.columns.items()}
+        if settings.group:
+            columns[settings.group] = Texts(-gaps.astype(np.int32), ("",))
+        rows, checked = np.arange(roles.n_rows), settings
+        if settings.labelled_only and settings.missing == "error":
+            target: Any = roles.columns[settings.label]
+            rows = np.delete(rows, unlabelled(target))
+            checked = msgspec.structs.replace(settings, label="")
+        flaws = dict(flaws_in(Counted.singly(roles), columns, checked, self.request))
+        hashes = row_hashes([c.cells(features) for c in self.stored.model.columns], roles.n_rows)
+        fresh = rows[~seen_before(roles, hashes, origin)[rows]]
+        if len(fresh) < roles.n_rows:
+            features, roles = features.take(fresh), roles.take(fresh)
+        observed = self.evaluation(features, roles).observed(settings, self.request)[0]
+        labels, guesses, slices = (
+            c.codes if isinstance(c, Texts) else np.zeros(len(fresh)) for c in _texts(observed)
+        )
+        width = len(g.levels) if isinstance(g := observed.predictions, Texts) else 1
+        cells = Counts.of(((labels + 1) * width + guesses).astype(float), slices.astype(float))
+        matched = count_familiar(hashes[fresh], origin)
+        counts: Sums = {(None, "rows"): [len(rows), len(fresh), matched, cells]}
+        return Batch(flaws, [observed], fresh, counts)
+
+
+def _opened(
+    stored: StoredModel, source: Any, settings: Settings, request: Request
+) -> tuple[Part, _Predictor]:
+    header, model = column_names(source), stored.model
+    spelled = {
+        role: find_name(name, header)
+        for role in ("label", "group", "by")
+        if (name := getattr(settings, role))
+    }
+    settings = msgspec.structs.replace(settings, **spelled)
+    trained_on = matches(stored.provenance.group or "", header)[:1]
+    whole = parquet_in(source, [*(c.name for c in model.columns), *spelled.values(), *trained_on])
+    if whole is None:
+        raise InputError("It was tallied in parts, which takes a Parquet file or folder.")
+    kinds = {settings.label: "labels"} if isinstance(model.output, Classes) else {}
+    classes = {}
+    for name, what in (kinds | ({settings.by: "slices"} if settings.by else {})).items():
+        [survey] = surveys_of(source, settings, [name], whole.n_rows)
+        cells = survey.table.columns[name]
+        assert isinstance(cells, Texts)
+        read = as_numbered(cells, ".") if are_numbered(cells) else cells
+        names, [codes] = match([read], survey.counts, settings.case, what)
+        classes[name] = cells, Texts(codes.astype(np.int32), names)
+    return whole, _Predictor(stored, settings, request, classes)
+
+
+def _features(part: Part, model: Model) -> Table:
+    def named(kind: type) -> list[str]:
+        return [find_name(c.name, part.types) for c in model.columns if isinstance(c, kind)]
+
+    orders = (c.day_first for c in model.columns if isinstance(c, DateColumn))
+    dates = dict(zip(named(DateColumn), orders, strict=True))
+    return read_part(part, named(NumberColumn), named(CategoryColumn), dates)
+
+
+def _texts(observed: Observed) -> tuple[Any, Any, Any]:
+    return observed.labels, observed.predictions, observed.slices
+
+
+def _summary(like: Observed, codes: list[Any], counts: Any, *, is_grouped: bool) -> Observed:
+    """Rows that hold these labels, predictions and slices, where they are text."""
+    labels, predictions, slices = (
+        Texts(found.astype(np.int32), column.levels) if isinstance(column, Texts) else None
+        for found, column in zip(codes, _texts(like), strict=True)
+    )
+    groups = np.zeros(len(counts), np.intp) if is_grouped else None
+    return Observed(
+        like.candidate, labels, predictions, counts=counts, groups=groups, slices=slices,
+        case=like.case, unmatched=like.unmatched,
+    )  # fmt: skip
+
+
+def _has_copies(whole: Part, predictor: _Predictor) -> bool:
+    """By the rule for small tables, on samples in which a row's copies are drawn with it.
+
+    A sample is the rows that have certain values in one column. Two columns take that turn, since
+    one may have been added after the copying.
+    """
+    head, columns = whole.head(), predictor.stored.model.columns
+    features = _features(head, predictor.stored.model)
+    size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // max(len(columns), 1))
+    values = {c.name: len(np.unique(cell_values(c.cells(features)))) for c in columns}
+    limits = {}
+    for given in sorted(values, key=lambda name: -values[name])[:2]:
+        name, limit = features.find(given), min((size << 64) // whole.n_rows, 2**64 - 1)
+        # Of a few values, none may be within the limit.
+        is_varied = 2 * values[given] > head.n_rows
+        limits[name] = limit if is_varied else max(limit, int(Ids(name).read(head)[0].min()))
+    samples: list[list[Table]] = [[] for _ in limits]
+    draw = partial(_drawn, predictor, limits, 2 * size)
+    for found in in_parallel(draw, whole.parts(2 * len(whole.types))):
+        for sample, more in zip(samples, found, strict=True):
+            room = 2 * size - sum(table.n_rows for table in sample)
+            sample += [more.take(np.arange(min(room, more.n_rows)))] if room else []
+    for table in map(concatenated, samples):
+        *cells, target, group = table.columns.values()
+        groups = cell_values(group).astype(np.intp) if predictor.settings.group else None
+        if table.n_rows and len(counted_rows(cells, target, groups)) < table.n_rows:
+            return True
+    return False
+
+
+def _drawn(predictor: _Predictor, limits: dict[str, int], most: int, part: Part) -> list[Table]:
+    """For each column, the labelled rows whose hash is within its limit: cells, label, group."""
+    (features, roles), ids = predictor.read(part), ids_of(predictor.settings)
+    target: Any = roles.columns[predictor.settings.label]
+    groups = (ids.read(part)[0] >> 11).astype(float) if ids else np.zeros(part.n_rows)
+    cells = [*(c.cells(features) for c in predictor.stored.model.columns), target, Numbers(groups)]
+    table, found = Table(None, {str(at): c for at, c in enumerate(cells)}, part.n_rows), []
+    for name, limit in limits.items():
+        is_drawn = Ids(name).read(part)[0] <= limit
+        is_drawn[unlabelled(target)] = False
+        found.append(table.take(np.flatnonzero(is_drawn)[:most]))
+    return found

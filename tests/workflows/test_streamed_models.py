@@ -1,0 +1,81 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from certlearn import certify_model, fit, on_cluster, verify
+from certlearn.errors import InputError
+from certlearn.evidence.tallies import agree
+from certlearn.tables import parquet
+from certlearn.workflows import streamed_models
+
+
+@pytest.fixture(autouse=True)
+def low_limits(monkeypatch):
+    monkeypatch.setattr(parquet, "LARGE_ROWS", 500)
+    monkeypatch.setattr(parquet, "PART_CELLS", 2**14)
+
+
+def rows(n, seed):
+    rng = np.random.default_rng(seed)
+    x, plan = rng.normal(size=n), rng.choice(["free", "team"], n)
+    day = np.datetime64("2024-01-01") + rng.integers(0, 10**7, n).astype("timedelta64[s]")
+    y = x + (plan == "free") + rng.normal(size=n)
+    table = {"x": x, "plan": plan, "day": day, "y": y, "churn": np.where(y > 0.5, "yes", "no")}
+    return pd.DataFrame(table | {"shop": rng.integers(0, 150, n) + 1000 * seed})
+
+
+@pytest.fixture(scope="module")
+def runs():
+    table = rows(400, 0)
+    return {
+        "churn": fit(table, target="churn", model="linear", drop=["y", "shop"]),
+        "y": fit(table, target="y", model="linear", drop=["churn", "shop"]),
+        "shops": fit(table, target="churn", model="linear", drop="y", group="shop"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("churn", {"metric": ["error", "auc", "brier"], "positive": "yes", "labelled_only": True}),
+        ("y", {"by": "plan", "missing": "worst"}),
+        ("y", {"item": "shop", "labelled_only": True}),
+        ("shops", {"metric": "macro_f1", "by": "plan", "missing": "worst"}),
+    ],
+)
+def test_streaming_gives_what_the_rows_give_in_memory(name, options, runs, tmp_path):
+    frame = pd.concat([rows(1500, 1), rows(400, 0)[:20]], ignore_index=True)
+    frame.loc[[3, 1400], ["churn", "y"]] = None
+    frame.to_parquet(path := tmp_path / "t.parquet")
+    held, found = (certify_model(runs[name], table, **options) for table in (frame, path))
+    assert found.data.settings.streamed
+    assert agree(found.claims, held.claims)
+    assert [e.rows for e in found.tallies] == [e.rows for e in held.tallies]
+    assert found.notes[-1] == held.notes[-1]
+    assert verify(found, path, model=runs[name]).ok
+    with pytest.raises(InputError, match="row 4, row 1401"):
+        certify_model(runs[name], path)
+
+
+@pytest.mark.parametrize("renewed", [[], ["day"]])
+def test_copies_far_apart_are_found_in_a_sample(renewed, runs, tmp_path, monkeypatch):
+    monkeypatch.setattr(streamed_models, "_SAMPLE_ROWS", 300)
+    again = rows(1000, 1).assign(**rows(1000, 2)[renewed])
+    pd.concat([rows(1000, 1), again]).to_parquet(path := tmp_path / "t.parquet", index=False)
+    assert certify_model(runs["churn"], path).claims[0].n == 1000
+    monkeypatch.setattr(streamed_models, "MOST_HELD", 1000)
+    with pytest.raises(InputError, match="copies of its own rows"):
+        certify_model(runs["churn"], path)
+
+
+def test_training_groups_alone_are_refused(runs, tmp_path):
+    rows(1000, 1).assign(shop=int(rows(400, 0).shop.mode()[0])).to_parquet(tmp_path / "t.parquet")
+    with pytest.raises(InputError, match="repeats the model's training rows"):
+        certify_model(runs["shops"], tmp_path / "t.parquet")
+
+
+def test_a_cluster_gives_the_same_bytes(runs, tmp_path, cluster):
+    rows(1000, 1).to_parquet(path := tmp_path / "t.parquet")
+    local = certify_model(runs["y"], path)
+    with on_cluster(cluster.address):
+        assert certify_model(runs["y"], path).to_json() == local.to_json()
