@@ -40,10 +40,9 @@ def match(
     ]
     names: dict[str, str] = {}
     for column, column_keys in zip(columns, keys, strict=True):
-        uses = np.bincount(column.codes + 1, counts, len(column.levels) + 1)[1:].tolist()
-        for i in sorted(range(len(uses)), key=lambda i: (-uses[i], column.levels[i])):
-            if not uses[i]:
-                break
+        uses = np.bincount(column.codes + 1, counts, len(column.levels) + 1)[1:]
+        used = np.array(sorted(np.flatnonzero(uses).tolist(), key=column.levels.__getitem__), int)
+        for i in used[np.argsort(-uses[used], kind="stable")].tolist():
             level = column.levels[i]
             name = names.setdefault(column_keys[i], level)
             unsure = name != level and case is None and column is columns[0]

@@ -39,6 +39,14 @@ class Sheet:
     empty_rows: tuple[int, ...] = ()
 
 
+class _Coded(list[str]):
+    """Text that came as codes into its distinct values, which spares `encode` finding them."""
+
+    def __init__(self, distinct: list[str], codes: Rows) -> None:
+        super().__init__(np.array(distinct, object)[codes].tolist())
+        self.distinct, self.codes = distinct, codes
+
+
 def spell(value: Any) -> str:
     """A value as a person would type it; "" if it is missing."""
     if isinstance(value, str):
@@ -63,6 +71,8 @@ def cells_of(values: Any) -> Cells:
     """The cells of a list, an array or a series."""
     if type(values).__name__ == "Series" and (series := _series(values)) is not None:
         values = _from_series(series)
+    if isinstance(values, _Coded):
+        return values
     if isinstance(values, np.ma.MaskedArray):
         values = values.tolist()
     if hasattr(values, "__array__"):
@@ -107,11 +117,10 @@ def _from_series(series: Any) -> Any:
     if dtype.is_float() or timed or (plain and not series.null_count()):
         return series.to_numpy()
     if dtype in (narwhals.String, narwhals.Categorical) and series.implementation.is_pandas():
-        # One string for each distinct value is far quicker to make, and then to look up.
         with suppress(TypeError):  # A column of objects may hold lists.
             codes, distinct = series.to_native().factorize()
             if set(map(type, levels := distinct.tolist())) == {str}:
-                return np.array([*levels, ""], object)[codes]
+                return _Coded([*levels, ""], codes)
     return series.to_list()
 
 
@@ -150,7 +159,9 @@ def class_codes(labels: NDArray[Any]) -> tuple[NDArray[Any], Rows]:
 
 def encode(cells: Cells, missing: Collection[str]) -> Texts:
     """Cells as codes into their trimmed, sorted spellings."""
-    if isinstance(cells, list):
+    if isinstance(cells, _Coded) and "" in missing:
+        codes, spellings = cells.codes, list(map(str.strip, cells.distinct))
+    elif isinstance(cells, list):
         # The row on which each cell first appears, in one pass with no Python loop.
         first_rows: dict[str, int] = {}
         rows = np.fromiter(map(first_rows.setdefault, cells, count()), np.intp, len(cells))

@@ -20,7 +20,7 @@ from certlearn.tables.numerals import plain_numbers
 from certlearn.tables.queries import Groups, connect, fetch, fetched_cells, file_literal, literal
 from certlearn.tables.sieve import SUMMARY
 from certlearn.tables.table import Where, chosen, matches
-from certlearn.tables.totals import may_hold_total
+from certlearn.tables.totals import may_end_in_total, may_hold_total
 
 # Below this size the full reader is done before DuckDB is imported.
 LEAST_BYTES = 2**19
@@ -122,7 +122,8 @@ def _scan(
     texts = ("\n".join(column) for column in cells if isinstance(column, list))
     if any(' "' in text or "\0" in text for text in texts):
         return None
-    if any(may_hold_total(column, counts) for column in cells):
+    tall = cells if grouped or not len(counts) else filter(may_end_in_total, cells)
+    if any(may_hold_total(column, counts) for column in tall):
         return None
     notes = dialect.layout.notes
     return Sheet(names, cells, len(counts), _Lines(path), notes, dialect.decimal), np.array(counts)

@@ -50,6 +50,12 @@ def may_hold_total(cells: Cells, counts: NDArray[Any]) -> bool:
     return bool(is_alone and np.isclose(values @ counts, 2 * largest, rtol=0.01))
 
 
+def may_end_in_total(cells: Cells) -> bool:
+    """Of a column's cells in their order: a quick test that most columns fail."""
+    ends = [*cells[:1000], cells[-1]] if isinstance(cells, list) else np.r_[cells[:1000], cells[-1]]
+    return len(cells) <= 1000 or _stands_out(_numbers(ends, "."))
+
+
 def _numbers(cells: Cells, decimal: str | None) -> NDArray[np.float64]:
     """0 stands for what is no finite number."""
     column = as_column(cells, decimal)
