@@ -26,7 +26,7 @@ def test_a_feature_runs_beside_its_peer_and_agrees_with_it():
 
 def test_every_case_names_a_table_and_calls_that_exist(speed):
     cases = speed("cases")
-    for case in cases.CASES:
+    for case in cases.CASES + cases.LARGE:
         assert case.table is None or callable(getattr(speed("tables"), case.table))
         for call in filter(None, [case.call, *case.peers.values(), *case.before]):
             assert all(callable(speed("worker").resolved(name)) for name in call.split())

@@ -116,6 +116,8 @@ LARGE = [
          {"statsmodels †": "peers:compare"}),
     Case("compare-folder", "parquet_folder", (10**8,), "compare {table} --score m*", None,
          {"statsmodels †": "peers:compare"}),
-    Case("fit-million", "wide_parquet", (10**6,), f"fit {TARGET} --out run", None),
+    Case("compare-continuous", "parquet_scores", (10**8,), "compare {table} --score m*", None,
+         {"statsmodels †": "peers:compare"}),
+    Case("fit-million", "parquet_numbers", (10**6,), f"fit {TARGET} --out run", None),
 ]
 # fmt: on

@@ -101,34 +101,37 @@ def log(rng, n):
     return {".jsonl": "".join(json.dumps(line) + "\n" for line in lines)}
 
 
-def _parts(rng, n):
-    import pyarrow as pa
+def parquet_file(rng, n):
+    y = rng.integers(2, size=n, dtype="int8")
+    right = {f"m{i}": (rng.random(n, "float32") < 0.9 - i / 100).view("int8") for i in range(3)}
+    return pd.DataFrame({"y": y, "p": y ^ (1 - right["m0"]), **right})
 
-    for _ in range(PARTS):
-        y = rng.integers(2, size=n // PARTS, dtype="int8")
-        right = {f"m{i}": (rng.random(len(y)) < 0.9 - i / 100).astype("int8") for i in range(3)}
-        yield pa.table({"y": y, "p": y ^ (1 - right["m0"]), **right})
+
+def parquet_folder(rng, n):
+    return [parquet_file(rng, n // PARTS) for _ in range(PARTS)]
+
+
+def parquet_scores(rng, n):
+    return pd.DataFrame({f"m{i}": rng.random(n, "float32") ** (1 + i / 100) for i in range(3)})
+
+
+def parquet_numbers(rng, n):
+    return numbers(rng, n, 50)
 
 
 def write(kind, n, stem, real=None):
     """Write one input, generated or made from a real table, and return its path."""
     rng, path = np.random.default_rng([n, *kind.encode()]), stem.with_suffix(".parquet")
-    if kind == "parquet_folder":
-        import pyarrow.parquet as pq
-
-        path.mkdir()
-        for number, part in enumerate(_parts(rng, n)):
-            pq.write_table(part, path / f"part-{number:02}.parquet")
-    elif kind == "parquet_file":
-        import pyarrow as pa
-        import pyarrow.parquet as pq
-
-        pq.write_table(pa.concat_tables(_parts(rng, n)), path)
-    elif kind == "wide_parquet":
-        numbers(rng, n, 50).to_parquet(path)
-    elif isinstance(made := _real(kind, real) if real else globals()[kind](rng, n), dict):
+    made = _real(kind, real) if real else globals()[kind](rng, n)
+    if isinstance(made, dict):
         [(suffix, text)] = made.items()
         (path := stem.with_suffix(suffix)).write_text(text)
+    elif isinstance(made, list):
+        path.mkdir()
+        for number, part in enumerate(made):
+            part.to_parquet(path / f"part-{number:02}.parquet", index=False)
+    elif kind.startswith("parquet"):
+        made.to_parquet(path, index=False)
     else:
         made.to_csv(path := stem.with_suffix(".csv"), index=False)
     return path

@@ -123,6 +123,11 @@ def test_a_doubtful_total_is_named(row, save):
         count_rows(save(f"{SALES}{row}\n"), ["sold"])
 
 
+def test_a_total_under_many_rows_is_no_data(save, either_size):
+    path = save("shop,sold\n" + "".join(f"s{i},{i}\n" for i in range(1500)) + "Skupaj,1124250\n")
+    assert read_table(path).n_rows == read_table(path, as_text=["sold"]).n_rows == 1500
+
+
 def test_a_sum_by_chance_is_data(save):
     assert read_table(save("id,x\na,1\nb,2\nc,3\nd,6\n")).n_rows == 4
     assert read_table(save("id,x\n" + "a,1\nb,-1\n" * 9 + "c,1\nd,1\n")).n_rows == 20
