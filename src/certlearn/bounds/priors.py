@@ -68,7 +68,10 @@ def pac_bayes_constant(n: int) -> float:
     if whole("n", n, 1) > _MOST_SUMMED:
         return 2 * math.sqrt(n)
     # The sum equals 1 + Σ n!/((n−j)! n^j) over j ≥ 1, whose terms need no logarithms.
-    return 1 + float((np.arange(n, 0, -1) / n).cumprod().sum())
+    # They fall as exp(−j²/2n), so those past 12√n are far below the rounding.
+    return 1 + float(
+        (np.arange(n, max(n - 12 * math.isqrt(int(n)) - 12, 0), -1) / n).cumprod().sum()
+    )
 
 
 def pac_bayes_upper(gibbs_error: float, n: int, delta: float, *, kl: float) -> float:

@@ -31,19 +31,28 @@ class Basis:
 
     @classmethod
     def of(cls, X: Floats) -> Self:
-        sizes = np.abs(X).max(axis=0).clip(1e-300)
+        scaled = np.array(X, order="F")
+        least, most, centre = scaled.min(axis=0), scaled.max(axis=0), scaled.mean(axis=0)
         # Dividing first keeps the squares of huge values finite.
-        deviations = np.where(np.ptp(X, axis=0) > 0, (X / sizes).std(axis=0) * sizes, np.inf)
-        centre, units = X.mean(axis=0), 1 / deviations
-        span = Span.of((X - centre) * units)
-        lengths = np.square(span.coordinates).sum(axis=0)
+        sizes = np.maximum(-least, most).clip(1e-300)
+        scaled -= centre
+        scaled /= sizes
+        deviations = np.where(least < most, np.sqrt(np.vecdot(scaled.T, scaled.T) / len(X)), np.inf)
+        scaled /= deviations
+        span, units = Span.of(scaled), 1 / (deviations * sizes)
+        lengths = np.einsum("ij,ij->j", span.coordinates, span.coordinates)
         return cls(centre, units[:, None] * span.axes[:, lengths > 1e-12 * len(X)], units)
 
     def design(self, X: Floats) -> Floats:
-        return np.column_stack([np.ones(len(X)), (X - self.centre) @ self.axes])
+        """Stored by column, which suits the solvers."""
+        design = np.ones((1 + self.axes.shape[1], len(X)))
+        np.matmul(self.axes.T, (X - self.centre).T, out=design[1:])
+        return design.T
 
     def unseen(self, X: Floats) -> Floats:
         """Each row's squared length off the axes, where the prior is all that is known."""
+        if self.axes.shape[1] == np.count_nonzero(self.units):
+            return np.zeros(len(X))
         centred = X - self.centre
         whole, seen = centred * self.units, centred @ self.axes
         return (np.vecdot(whole, whole) - np.vecdot(seen, seen)).clip(0)  # type: ignore[no-any-return]
@@ -98,9 +107,9 @@ class Posterior:
     def scores(self, X: Floats) -> tuple[Floats, Floats]:
         """Each row's scores, and their scale matrix."""
         design, (k, d) = self.basis.design(X), self.centre.shape
-        half = np.tensordot(design, self.spread.reshape(k, d, k, d), (1, 1))
+        half = np.tensordot(self.spread.reshape(k, d, k, d), design, (1, 1))
         unseen = self.unseen_variance * self.basis.unseen(X)[:, None, None] * np.eye(k)
-        return design @ self.centre.T, np.vecdot(half, design[:, None, None]) + unseen
+        return design @ self.centre.T, np.einsum("abdn,nd->nab", half, design) + unseen
 
 
 def tails(confidence: float) -> Floats:

@@ -8,7 +8,7 @@ from scipy.optimize import linprog
 
 from certlearn.errors import InputError
 from certlearn.learn.bayes.inference import Basis, Posterior, best_scale
-from certlearn.learn.paths.logistic import Logistic, indicators, inverted
+from certlearn.learn.paths.logistic import Curvature, Logistic, indicators, inverted
 from certlearn.learn.problem import log_loss
 from certlearn.models.arrays import Floats
 from certlearn.tables.columns import Rows
@@ -32,12 +32,19 @@ def laplace(X: Floats, codes: Rows, n_classes: int, prior_scale: float | str) ->
     problem = Logistic.of(basis.design(X), targets)
     mode = problem.start()
     k, d = mode.shape
+    unpenalised: Floats | None = None
 
     def at(scale: float) -> tuple[Floats, float]:
-        nonlocal mode
-        own = problem.penalised(scale**-2.0)
-        mode = own.solve(mode, weights, _TOLERANCE, 200 if np.isinf(scale) else 2000)
-        hessian = own.hessian(mode, weights)
+        nonlocal mode, unpenalised
+        own, curvature = problem.penalised(scale**-2.0), None
+        penalties = np.diag(np.tile(own.penalties, k))
+        if unpenalised is not None:
+            # The last scale's Hessian is at the point where this search starts.
+            inverse = inverted(unpenalised + penalties)
+            curvature = Curvature(lambda g, _: g @ inverse, True, own.doubt(mode, weights)[1])
+        mode = own.solve(mode, weights, _TOLERANCE, 200 if np.isinf(scale) else 2000, curvature)
+        unpenalised = problem.hessian(mode, weights)
+        hessian = unpenalised + penalties
         if k > 1:
             # Adding the same to every class changes no probability; pin what no prior does.
             hessian += np.kron(np.full((k, k), 1 / k), np.diag(own.penalties == 0))

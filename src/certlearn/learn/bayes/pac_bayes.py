@@ -4,6 +4,8 @@ A random pilot of the rows fixes a few Gaussian priors, and is not counted. The 
 priors' covariance, and any positive multiple of the classifier as its centre.
 """
 
+from itertools import product
+
 import numpy as np
 from scipy.special import ndtr
 
@@ -22,6 +24,7 @@ _PRIOR_LENGTHS = (0.0, 0.5, 1.0, 2.0, 4.0, 8.0)
 _MARGINS = (0.0, 1.0, 1.75, 2.5)
 # The posterior's length is free. These are tried, as multiples of that nearest to the prior.
 _STRETCHES = (0.7, 0.85, 1.0, 1.15, 1.4, 2.0)
+_CHOOSING_ROWS = 4000
 
 
 def certify_linear(
@@ -56,25 +59,27 @@ def certify_linear(
     own = np.r_[own, off / np.sqrt(prior.unseen_variance)]
     theirs = np.r_[theirs, np.zeros(len(off))]
 
-    tallies, size = [], max(float(own @ own), 1e-300)
+    def tally(margins: Floats, length: float, multiple: float, margin: float) -> PosteriorMisses:
+        divergence = float(np.square(multiple * own - length * theirs).sum() / 2)
+        return PosteriorMisses(
+            errors,
+            len(counted),
+            float(ndtr(margin - multiple * margins).mean()),
+            margin,
+            min(divergence * (1 + 1e-9), 1e15),
+            len(_PRIOR_LENGTHS) * len(_MARGINS),
+            len(pilot),
+        )
+
+    choices, size = list[tuple[float, float, float]](), max(float(own @ own), 1e-300)
     for length in _PRIOR_LENGTHS:
         # Around a prior at zero, the lengths to try are those that cost about √n nats.
         nearest = max(length * float(own @ theirs) / size, np.sqrt(2 * len(counted) ** 0.5 / size))
-        for multiple in nearest * np.array(_STRETCHES):
-            divergence = float(np.square(multiple * own - length * theirs).sum() / 2)
-            tallies += [
-                PosteriorMisses(
-                    errors,
-                    len(counted),
-                    float(ndtr(margin - multiple * margins).mean()),
-                    margin,
-                    min(divergence * (1 + 1e-9), 1e15),
-                    len(_PRIOR_LENGTHS) * len(_MARGINS),
-                    len(pilot),
-                )
-                for margin in _MARGINS
-            ]
-    delta = planning_delta(request)
-    best = min(tallies, key=lambda tally: CentreError(tally).bound("upper", delta))
+        choices += product([length], nearest * np.array(_STRETCHES), _MARGINS)
+    # Every choice is valid, so evenly spaced margins may make it. All of them then count.
+    step, delta = 1 + len(margins) // _CHOOSING_ROWS, planning_delta(request)
+    some = np.sort(margins)[step // 2 :: step]
+    chosen = min(choices, key=lambda c: CentreError(tally(some, *c)).bound("upper", delta))
+    best = tally(margins, *chosen)
     evidence = Evidence(CANDIDATE, "error", draws.sample.unit, best)
     return issue([evidence], request, notes=[*draws.left_out, *draws.sample.notes])

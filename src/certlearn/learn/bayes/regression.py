@@ -36,7 +36,7 @@ class BayesianLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[m
         basis, y = Basis.of(X), y.astype(float)
         design, n = basis.design(X), len(y)
         # The design's columns are orthogonal, so each coefficient is a problem of its own.
-        sizes = np.square(design).sum(axis=0)
+        sizes = np.vecdot(design.T, design.T)
         least_squares = np.r_[y.mean(), (y - y.mean()) @ design[:, 1:] / sizes[1:]]
         unexplained = np.square(y - design @ least_squares).sum()
 
