@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from scipy import integrate, special, stats
-from sklearn.datasets import make_classification
+from sklearn.datasets import load_wine, make_classification
 from sklearn.linear_model import BayesianRidge, LogisticRegression
 from sklearn.preprocessing import scale
 from sklearn.utils.estimator_checks import check_estimator
@@ -243,3 +243,10 @@ def test_the_report_says_that_the_rows_were_learned_from():
 def test_scikit_learns_checks(model):
     results = check_estimator(model, on_fail=None)
     assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
+
+
+def test_three_separable_classes_are_told_apart_by_default():
+    X, y = load_wine(return_X_y=True)
+    model = BayesianLogisticRegression().fit(X, y)
+    assert model.score(X, y) == 1
+    assert model.predict_proba(X)[np.arange(len(y)), y].mean() > 0.75

@@ -14,6 +14,7 @@ from certlearn.models.arrays import Floats
 from certlearn.tables.columns import Rows
 
 _SCALES = np.logspace(-2.5, 2, 10)
+_USUAL_SCALE = 2.5
 _TOLERANCE = 1e-13
 # With no logit beyond this, the likelihood has a maximum.
 _SUSPECT_LOGIT = 12
@@ -56,7 +57,12 @@ def laplace(X: Floats, codes: Rows, n_classes: int, prior_scale: float | str) ->
         volume = np.linalg.slogdet(hessian).logabsdet / 2 + k * (d - 1) * np.log(scale)
         return hessian, float(max(k - 1, 1) * np.log(2 * np.pi) / 2 - fit - volume)
 
-    scale = best_scale(lambda s: at(s)[1], _SCALES) if isinstance(prior_scale, str) else prior_scale
+    def merit(scale: float) -> float:
+        # On separable classes this evidence rises without end, and so wide a normal posterior
+        # favours, among more than two, the classes that the rows rule out.
+        return float(at(scale)[1] - (k - 1) * np.log1p((scale / _USUAL_SCALE) ** 2))
+
+    scale = best_scale(merit, _SCALES) if isinstance(prior_scale, str) else prior_scale
     hessian, log_evidence = at(scale)
     is_suspect = np.isinf(scale) and not np.abs(problem.design @ mode.T).max() < _SUSPECT_LOGIT
     if is_suspect and _is_separable(problem.design, codes, n_classes):
