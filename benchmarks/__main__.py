@@ -40,9 +40,7 @@ def speed(arguments):
         parser.error("The page holds wall times at every size, on the generated tables.")
     cases = [case for case in known if any(fnmatch(case.name, pattern) for pattern in patterns)]
     results = []
-    with Bench(
-        options.size or SIZES, options.tables, options.scale, options.cap, options.cpu
-    ) as bench:
+    with Bench(options) as bench:
         for case in cases:
             results += bench.results(case)
             if options.write:

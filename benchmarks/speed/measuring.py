@@ -59,15 +59,10 @@ def _write_table(*arguments):
 
 
 class Bench(ExitStack):
-    def __init__(self, sizes, real_folder, scale, cap, cpu):
+    def __init__(self, options):
+        """`options` are those of the command line."""
         super().__init__()
-        self.sizes, self.real_folder, self.scale, self.cap, self.cpu = (
-            sizes,
-            real_folder,
-            scale,
-            cap,
-            cpu,
-        )
+        self.options = options
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
         self.writer, self.tables = self.enter_context(ProcessPoolExecutor(1)), {}
         packages = [Path(find_spec(name).origin).parent for name in ("certlearn", "benchmarks")]
@@ -82,27 +77,17 @@ class Bench(ExitStack):
         self.place = Path(tempfile.mkdtemp(dir=self.folder))
         self.environment = self.base | dict.fromkeys(THREADS if case.one_thread else (), "1")
         self.environment["NUMBA_CACHE_DIR"] = str(self.place / "numba")
-        if not self.real_folder:
-            rows = dict(zip(SIZES, case.rows, strict=True)) if len(case.rows) > 1 else None
-            rows = (
-                {size: rows[size] for size in SIZES if size in self.sizes}
-                if rows
-                else {"usual": sum(case.rows)}
-            )
+        if folder := self.options.tables:
+            paths = sorted(folder.glob("*.csv.gz")) if case.table in ("labelled", "numbers") else []
             return [
-                self._result(
-                    Result(case, rows={size: round(n * self.scale) for size, n in rows.items()})
-                )
+                self._result(Result(case, p.name.split(".")[0], {"usual": 0}), p) for p in paths
             ]
-        paths = (
-            sorted(self.real_folder.glob("*.csv.gz"))
-            if case.table in ("labelled", "numbers")
-            else []
-        )
-        return [
-            self._result(Result(case, path.name.split(".")[0], {"usual": 0}), path)
-            for path in paths
-        ]
+        rows = {"usual": sum(case.rows)}
+        if len(case.rows) > 1:
+            wanted = self.options.size or SIZES
+            rows = {size: n for size, n in zip(SIZES, case.rows, strict=True) if size in wanted}
+        rows = {size: round(n * self.options.scale) for size, n in rows.items()}
+        return [self._result(Result(case, rows=rows))]
 
     def _result(self, result, real=None):
         for size, rows in result.rows.items():
@@ -118,9 +103,8 @@ class Bench(ExitStack):
     def _table(self, kind, rows, real):
         if kind and (kind, rows, real) not in self.tables:
             stem = self.folder / f"samples_{len(self.tables)}"
-            self.tables[kind, rows, real] = self.writer.submit(
-                _write_table, kind, rows, stem, real
-            ).result()
+            written = self.writer.submit(_write_table, kind, rows, stem, real)
+            self.tables[kind, rows, real] = written.result()
         return self.tables.get((kind, rows, real))
 
     def _measure(self, result, size, table):
@@ -138,7 +122,7 @@ class Bench(ExitStack):
             called = self._call(case.call, case.given, table)
             ours = replace(ours, warm=called.warm, answer=called.answer)
         result.ours[size], result.peers[size] = ours, []
-        cap = max(self.cap, math.ceil(2.5 * ours.whole))
+        cap = max(self.options.cap, math.ceil(2.5 * ours.whole))
         for name, call in case.peers.items():
             try:
                 peer = self._call(call, case.given, table, cap, PATIENCE if case.call else 0)
@@ -164,7 +148,7 @@ class Bench(ExitStack):
         return self._run(["-c", "import certlearn"])[0]
 
     def _call(self, call, given, table, cap=0, patience=PATIENCE, **settings):
-        clock = "process_time" if self.cpu else "perf_counter"
+        clock = "process_time" if self.options.cpu else "perf_counter"
         words = [
             "-Wignore",
             "-m",
@@ -203,5 +187,5 @@ class Bench(ExitStack):
             output.seek(0), errors.seek(0)
             if ("Traceback" in (said := errors.read()) and code > 0) or code not in allowed:
                 raise subprocess.CalledProcessError(code, command, stderr=said)
-            seconds = usage.ru_utime + usage.ru_stime if self.cpu else wall
+            seconds = usage.ru_utime + usage.ru_stime if self.options.cpu else wall
             return Timing(seconds, None, usage.ru_maxrss / MEGABYTE, capped=code < 0), output.read()
