@@ -6,7 +6,7 @@ from certlearn import certify_model, fit, on_cluster, verify
 from certlearn.errors import InputError
 from certlearn.evidence.tallies import agree
 from certlearn.tables import parquet
-from certlearn.workflows import streamed_models
+from certlearn.workflows import stored_models, streamed_models
 
 
 @pytest.fixture(autouse=True)
@@ -63,8 +63,8 @@ def test_copies_far_apart_are_found_in_a_sample(renewed, runs, tmp_path, monkeyp
     again = rows(1000, 1).assign(**rows(1000, 2)[renewed])
     pd.concat([rows(1000, 1), again]).to_parquet(path := tmp_path / "t.parquet", index=False)
     assert certify_model(runs["churn"], path).claims[0].n == 1000
-    monkeypatch.setattr(streamed_models, "MOST_HELD", 1000)
-    with pytest.raises(InputError, match="copies of its own rows"):
+    monkeypatch.setattr(stored_models, "MOST_HELD", 1000)
+    with pytest.raises(InputError, match="Copies of its own rows"):
         certify_model(runs["churn"], path)
 
 

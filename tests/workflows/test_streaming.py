@@ -9,7 +9,7 @@ from certlearn.errors import InputError
 from certlearn.evidence import batches, pairs
 from certlearn.evidence.tallies import agree
 from certlearn.tables import parquet, shuffling
-from certlearn.workflows import blocks, streaming
+from certlearn.workflows import blocks, predictions, streaming
 
 N = 3000
 
@@ -192,6 +192,15 @@ def test_what_cannot_stream_is_refused_past_its_limit(options, tables, monkeypat
         certify_table(tables[0], score="p", **options)
 
 
+@pytest.mark.parametrize("limit", ["MOST_COMBINATIONS", "MOST_GROUP_RATES"])
+def test_too_many_classes_are_held_while_that_is_possible(limit, tables, monkeypatch):
+    monkeypatch.setattr(streaming, limit, 2)
+    assert not certify_table(tables[0], **JOBS[5][1]).data.settings.streamed
+    monkeypatch.setattr(predictions, "MOST_HELD", 1000)
+    with pytest.raises(InputError, match=r"over 2 .* the limit"):
+        certify_table(tables[0], **JOBS[5][1])
+
+
 @pytest.mark.parametrize("options", [{"score": "y"}, {"score": "p"}, JOBS[5][1]])
 def test_a_cluster_gives_the_same_bytes(options, tables, cluster):
     local, before = certify_table(tables[1], **options), cluster.jobs_done()
@@ -211,6 +220,8 @@ def test_a_lost_worker_counts_no_row_twice(tables, cluster, monkeypatch):
 def test_a_worker_that_cannot_see_the_file_says_so(frame, tmp_path, cluster, monkeypatch):
     frame.to_parquet(path := tmp_path / "t.parquet")
     split = parquet.Part.parts
-    monkeypatch.setattr(parquet.Part, "parts", lambda *given: path.unlink() or split(*given))
+    monkeypatch.setattr(
+        parquet.Part, "parts", lambda *given, **more: path.unlink(True) or split(*given, **more)
+    )
     with on_cluster(cluster.address), pytest.raises(InputError, match="every worker must see"):
-        certify_table(path, score="y")
+        certify_table(path, score="p")

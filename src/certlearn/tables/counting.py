@@ -118,11 +118,16 @@ def _count_parts(whole: Part, numbers: list[str], most: int | None) -> Counted:
     most, threads = (most, 1) if whole.is_large else (None, None)
     parts, held, room = whole.parts(), list[_Weighted](), most or _FEW_ROWS
     group = partial(group_part, numbers=numbers, most=most, threads=threads)
-    for done, found in enumerate(in_parallel(group, parts), 1):
+    # Rows that mostly repeat take little room, and longer parts are quicker. A column of floats
+    # may start with a run of zeros.
+    is_plain = whole.is_large and not {"FLOAT", "DOUBLE"} & set(whole.types.values())
+    repeats = is_plain and 4 * len(group(head := whole.head())[1]) < head.n_rows
+    jobs = whole.parts(times=4) if repeats else parts
+    for done, found in enumerate(in_parallel(group, jobs), 1):
         if most and len(found[1]) > most:
             raise TooManyRowsError
         held.append(found)
-        if done == len(parts) or sum(len(counts) for _, counts in held) > room:
+        if done == len(jobs) or sum(len(counts) for _, counts in held) > room:
             tables, weights = zip(*held, strict=True)
             held = [_merged(concatenated(tables), np.concatenate(weights))]
             if most and len(held[0][1]) > most:

@@ -81,11 +81,12 @@ class Part:
     def is_large(self) -> bool:
         return self.n_rows > LARGE_ROWS
 
-    def parts(self, width: int = 0) -> list[Self]:
-        """Small enough to hold, with `width` numbers worked out for each row."""
-        width = max(width, len(self.types), 4)
+    def parts(self, width: int = 0, times: int = 1) -> list[Self]:
+        """Small enough to hold, with `width` numbers worked out for each row; or `times` that."""
+        width = min(max(width, len(self.types), 4), 1024)
         # A power of two, as row groups often are.
-        return self.split(PART_CELLS >> (width - 1).bit_length() if self.is_large else LARGE_ROWS)
+        rows = times * PART_CELLS >> (width - 1).bit_length()
+        return self.split(rows if self.is_large else LARGE_ROWS)
 
     def head(self) -> Self:
         """Enough rows to see what the columns hold."""

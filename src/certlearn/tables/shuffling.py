@@ -22,7 +22,7 @@ Keys = NDArray[np.uint64]
 Records = NDArray[Any]
 
 BUCKET_BYTES = 2**24
-_EDGES = np.arange(2**14, dtype=np.uint64) << np.uint64(50)
+_EDGES = np.arange(2**12, dtype=np.uint64) << np.uint64(52)
 
 
 @dataclass(frozen=True)

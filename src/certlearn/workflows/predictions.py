@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec.structs import replace
+
 from certlearn.certificate import Request, Settings
 from certlearn.errors import InputError
 from certlearn.evidence import Evidence, Observed, tally
@@ -17,6 +19,7 @@ from certlearn.tables.item_ids import repeated_index_ids
 from certlearn.workflows.blocks import read_results
 from certlearn.workflows.joining import candidates_of, wanted_of
 from certlearn.workflows.ordered import check_sequential, tally_ordered
+from certlearn.workflows.roles import MOST_HELD
 from certlearn.workflows.sheets import read_sheet_design
 
 
@@ -47,7 +50,7 @@ def tally_predictions(
     """With `hold`, the rows are held however many they are."""
     if indexed := repeated_index_ids(table):
         table = indexed | memory_columns(table)
-    sources = sources_of(table)
+    sources, given = sources_of(table), replace(settings, streamed=False)
     if request.sequential:
         check_sequential(settings, request, sources)
     headers = [[] if is_log(one) else column_names(one) for one in sources]
@@ -64,9 +67,14 @@ def tally_predictions(
         )
     settings = tables[0].settings if len(tables) == 1 else settings
     if settings.streamed:
-        from certlearn.workflows.streaming import tally_streamed
+        from certlearn.workflows.streaming import MustHoldError, tally_streamed
 
-        tallies, notes, rows = tally_streamed(sources[0], settings, request)
+        try:
+            tallies, notes, rows = tally_streamed(sources[0], settings, request)
+        except MustHoldError:
+            if tables[0].rows > MOST_HELD:
+                raise
+            return tally_predictions(table, given, request, hold=True)
         return Tallied(tables[0].name, rows, settings, tallies, [*tables[0].notes, *notes])
     candidates, notes = candidates_of(tables, settings, request)
     orders: dict[str, Floats] = {}

@@ -20,8 +20,10 @@ from certlearn.tables import column_names
 from certlearn.tables.parquet import parquet_in
 from certlearn.workflows.folders import check_outside, load
 from certlearn.workflows.outputs import PathLike, check_outputs, write_outputs
+from certlearn.workflows.roles import MOST_HELD
 from certlearn.workflows.sheets import refuse_sheets
 from certlearn.workflows.streamed_models import tally_in_parts, with_items_in_parts
+from certlearn.workflows.streaming import MustHoldError
 
 # The tallies, the request with its classes and slices listed, notes, and the table.
 _Found = tuple[list[Evidence], Request, list[str], DataRecord]
@@ -110,8 +112,12 @@ def _tallied_in_parts(
     settings = replace(with_items_in_parts(table, settings, item), streamed=True)
     data = DataRecord.of(table, whole.path.name, whole.n_rows, settings)
     refuse_training_table(whole.path.name, data.sha256, stored.provenance)
-    found = tally_in_parts(stored, table, settings, request, complete=True)
-    return found and (*found, data)
+    try:
+        return *tally_in_parts(stored, table, settings, request, complete=True), data
+    except MustHoldError:
+        if whole.n_rows > MOST_HELD:
+            raise
+        return None
 
 
 def opened(model: Run | PathLike, *outputs: PathLike | None) -> Run:
@@ -127,10 +133,8 @@ def recount(
     certificate: Certificate, stored: StoredModel, source: Any, settings: Settings
 ) -> tuple[list[Evidence], int]:
     """Predict the certifying rows again; return their tallies and the table's number of rows."""
-    if settings.streamed:
+    if settings.streamed and (whole := parquet_in(source)):
         found = tally_in_parts(stored, source, settings, certificate.request, complete=False)
-        if not (found and (whole := parquet_in(source))):
-            raise InputError("It holds copies of its own rows.")
         return found[0], whole.n_rows
     if certificate.model is None or certificate.model.split is None:
         fresh = fresh_rows(stored, source, settings)

@@ -34,8 +34,8 @@ from certlearn.tables.shuffling import Ids, ids_repeat
 from certlearn.tables.stacking import concatenated
 from certlearn.tables.table import matches
 from certlearn.workflows.flaws import flaws_in
-from certlearn.workflows.roles import MOST_HELD, has_few_values
-from certlearn.workflows.streaming import Batch, ids_of, summed, surveys_of
+from certlearn.workflows.roles import has_few_values
+from certlearn.workflows.streaming import Batch, MustHoldError, ids_of, summed, surveys_of
 
 # Of each of the two samples that are searched for copies.
 _SAMPLE_ROWS, _SAMPLE_CELLS = 100_000, 2**20
@@ -60,18 +60,13 @@ def with_items_in_parts(source: Any, settings: Settings, item: str | None) -> Se
 
 def tally_in_parts(
     stored: StoredModel, source: Any, settings: Settings, request: Request, *, complete: bool
-) -> tuple[list[Evidence], Request, list[str]] | None:
-    """The tallies, the request and notes; None if the table has copies, and can be held.
-
-    With `complete`, the request gains every known class and slice.
-    """
+) -> tuple[list[Evidence], Request, list[str]]:
+    """The tallies, the request and notes. With `complete`, it lists every class and slice."""
     whole, predictor = _opened(stored, source, settings, request)
     if _has_copies(whole, predictor):
-        if whole.n_rows <= MOST_HELD:
-            return None
-        raise InputError(
-            f"{whole.path.name} holds copies of its own rows, which would make the bound too "
-            f"tight. Past {MOST_HELD:,} rows they cannot be left out: remove them first."
+        raise MustHoldError(
+            f"Copies of its own rows make up over 0.03% of {whole.path.name}",
+            "They would make the bound too tight: remove them first",
         )
     first = predictor.evaluation(*predictor.read(whole.head()))
     request = first.completed(request) if complete else request

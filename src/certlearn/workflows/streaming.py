@@ -31,10 +31,18 @@ from certlearn.workflows.blocks import (
 )
 from certlearn.workflows.flaws import Flaw, flaws_in, notes_on
 from certlearn.workflows.joining import groups_note, items_note, wanted_of
+from certlearn.workflows.roles import MOST_HELD
 
-MOST_COMBINATIONS = 1_000_000
+MOST_COMBINATIONS, MOST_GROUP_RATES = 1_000_000, 100
 
 Flaws = dict[int, Flaw]
+
+
+class MustHoldError(InputError):
+    """The table cannot be streamed after all."""
+
+    def __init__(self, cause: str, way_on: str) -> None:
+        super().__init__(f"{cause}, the limit for a table of over {MOST_HELD:,} rows. {way_on}.")
 
 
 class Batch(NamedTuple):
@@ -147,15 +155,19 @@ def surveys_of(source: Any, settings: Settings, texts: Sequence[str], n_rows: in
             return [count_rows(source, names, most=most) for names in groups]
         except TooManyRowsError:
             continue
-    raise InputError(
-        f"The labels, predictions and slices form over {MOST_COMBINATIONS:,} combinations, the "
-        "limit for a table this large. For free text, give a column of right (1) and wrong (0) "
-        "with --score; for a quantity, give --cap."
+    raise MustHoldError(
+        f"The labels, predictions and slices form over {MOST_COMBINATIONS:,} combinations",
+        "For free text, give a column of right (1) and wrong (0) with --score",
     )
 
 
 def summed(whole: Part, tallier: Tallier, read: Read, ids: Ids | None) -> tuple[Sums, list[str]]:
     """The sums over all parts, and notes on the gaps that are allowed."""
+    if ids and sum(subject.label is not None for subject in tallier.subjects) > MOST_GROUP_RATES:
+        raise MustHoldError(
+            f"The metrics take over {MOST_GROUP_RATES} classes' rates in each group",
+            "Choose the error, or name one class with --positive",
+        )
     sums: Sums = {}
     flaws: Flaws = {}
     notes: list[str] = []
