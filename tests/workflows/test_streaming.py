@@ -74,6 +74,7 @@ JOBS = [
     ),
     (certify_table, {"score": "holes", "item": "visit", "missing": "worst", "range": (-1, 3)}),
     (compare_table, CLASSES | {"metric": ["accuracy", "recall", "f1"], "positive": "cat"}),
+    (certify_table, CLASSES | {"group": "b", "case": "ignore"}),
     (compare_table, CLASSES | {"group": "user", "by": "region", "baseline": "a"}),
     (compare_table, {"score": ["q", "holes"], "missing": "worst", "range": (0, 2)}),
     (threshold_table, CHANCES | {"require": "recall>=0.8", "by": "region"}),

@@ -34,6 +34,8 @@ def connect(threads: int | None = None) -> Iterator[Any]:
             connection.execute("SET enable_progress_bar = false")
             yield connection
     except duckdb.Error as error:
+        # A damaged file can leave a database unusable.
+        _unthreaded.cache_clear()
         raise InputError(f"it cannot be read ({str(error).splitlines()[0]}).") from None
 
 

@@ -95,7 +95,8 @@ def tally_streamed(
     """For settings that spell the columns as the table does. Also gives notes, and the rows."""
     texts, numbers = columns_by_kind(settings, request)
     key = settings.group or settings.item
-    texts = [name for name in texts if name != key or name in (settings.label, settings.by)]
+    if settings.group:
+        texts.remove(settings.group)
     if (whole := parquet_in(source, [*texts, *numbers, *filter(None, [key])])) is None:
         raise InputError("It was tallied in parts, which takes a Parquet file or folder.")
     surveys = surveys_of(source, settings, texts, whole.n_rows)
