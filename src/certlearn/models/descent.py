@@ -7,12 +7,10 @@ from numpy.typing import NDArray
 from certlearn.models.arrays import Floats, Indices
 from certlearn.models.trees import CATEGORIES, FEATURE, LEAF, LEFT, MISSING, RIGHT
 
-_BLOCK = 256
-
 
 @njit(cache=True, nogil=True)
 def add_leaves(
-    features: Floats,
+    columns: Floats,
     roots: Indices,
     outputs: Indices,
     nodes: Indices,
@@ -21,34 +19,40 @@ def add_leaves(
     values: Floats,
     scores: Floats,
 ) -> None:
-    # A block of rows descends level by level and without branches, so that the processor can work
-    # on many rows at once. Unsigned indices spare Numba's check for negative ones.
-    index = np.uint32
-    reached, moving = np.zeros(_BLOCK, index), np.zeros(_BLOCK, index)
-    for start in range(0, len(features), _BLOCK):
-        block, block_scores = features[start : start + _BLOCK], scores[start : start + _BLOCK]
-        for tree in range(len(roots)):
-            for row in range(len(block)):
-                reached[row], moving[row] = roots[tree], row
-            n_moving = len(block) if nodes[roots[tree], FEATURE] != LEAF else 0
-            while n_moving:
-                still = index(0)
-                for i in range(n_moving):
-                    at = moving[i]
-                    node = reached[at]
-                    value = block[at, index(nodes[node, FEATURE])]
-                    side = LEFT + (value > thresholds[node])
-                    if value != value:
-                        side = MISSING
-                    elif nodes[node, CATEGORIES] >= 0:
-                        code = int(value) & 255
-                        bits = category_sets[index(nodes[node, CATEGORIES]), index(code >> 3)]
-                        side = RIGHT - ((bits >> (code & 7)) & 1)
-                    child = index(nodes[node, index(side)])
-                    reached[at], moving[still] = child, at
-                    still = index(still + index(nodes[child, FEATURE] != LEAF))
-                n_moving = int(still)
-            for row in range(len(block)):
-                leaf = index(nodes[reached[row], LEFT])
+    # Each node sorts its rows into left and right without branches, which is several times quicker
+    # than walking row by row. Unsigned indices spare Numba's check for negative ones.
+    index = np.uint64
+    rows, spare = np.zeros(len(scores), np.uint32), np.zeros(len(scores), np.uint32)
+    # Nodes to visit, each with its stretch of `rows`. No stretch is empty, and none overlap.
+    waiting = np.zeros((len(scores) + 1, 3), index)
+    for tree in range(len(roots)):
+        for row in range(len(rows)):
+            rows[row] = row
+        waiting[0, 0], waiting[0, 1], waiting[0, 2], top = roots[tree], 0, len(rows), 1
+        while top:
+            top -= 1
+            node, start, stop = waiting[top, 0], waiting[top, 1], waiting[top, 2]
+            left, column = nodes[node, LEFT], nodes[node, FEATURE]
+            if column == LEAF:
                 for output in range(values.shape[1]):
-                    block_scores[row, index(outputs[tree] + output)] += values[leaf, output]
+                    value, place = values[left, output], index(outputs[tree] + output)
+                    for i in range(start, stop):
+                        scores[rows[i], place] += value
+                continue
+            threshold, category_set = thresholds[node], nodes[node, CATEGORIES]
+            missing_left, middle = nodes[node, MISSING] == left, start
+            for i in range(start, stop):
+                at = rows[i]
+                value = columns[index(column), at]
+                is_missing, is_left = value != value, value <= threshold
+                if category_set >= 0:
+                    code = int(0.0 if is_missing else value) & 255
+                    bits = category_sets[index(category_set), index(code >> 3)]
+                    is_left = (bits >> (code & 7) & 1 > 0) & (not is_missing)
+                rows[middle] = spare[index(i) - middle] = at
+                middle += index(is_left | (is_missing & missing_left))
+            for i in range(middle, stop):
+                rows[i] = spare[index(i) - middle]
+            for child, first, last in ((nodes[node, RIGHT], middle, stop), (left, start, middle)):
+                waiting[top, 0], waiting[top, 1], waiting[top, 2] = child, first, last
+                top += first < last

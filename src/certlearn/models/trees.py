@@ -14,13 +14,14 @@ FEATURE, LEFT, RIGHT, MISSING, CATEGORIES = range(5)
 LEAF = -1
 # One bit for each category code; a set bit sends that category left.
 CATEGORY_BYTES = 32
+_BLOCK = 2048
 
 
 class Trees(msgspec.Struct, frozen=True, tag="trees"):
     """Tree t starts at node `roots[t]` and adds its leaf's values from output `outputs[t]` on.
 
     A row goes LEFT if its value is at most the node's threshold or, where CATEGORIES is not -1, if
-    its bit is set in that row of `category_sets`. A missing value goes to the node MISSING.
+    its bit is set in that row of `category_sets`. A missing value goes to MISSING, one of the two.
     """
 
     offset: Floats
@@ -35,16 +36,10 @@ class Trees(msgspec.Struct, frozen=True, tag="trees"):
         from certlearn.models.descent import add_leaves
 
         scores = np.tile(self.offset, (len(features), 1))
-        add_leaves(
-            np.ascontiguousarray(features),
-            self.roots,
-            self.outputs,
-            self.nodes,
-            self.thresholds,
-            self.category_sets,
-            self.values,
-            scores,
-        )
+        arrays = self.roots, self.outputs, self.nodes, self.thresholds, self.category_sets
+        for start in range(0, len(features), _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            add_leaves(features[rows].T.copy(), *arrays, self.values, scores[rows])
         return scores
 
     @classmethod
@@ -92,3 +87,5 @@ class Trees(msgspec.Struct, frozen=True, tag="trees"):
         check_indices("a split's child", children, len(self.nodes), None, 3)
         if (children <= np.flatnonzero(~leaf)[:, None]).any():
             raise ValueError("a tree loops back on itself")
+        if (children[:, :2] != children[:, 2:]).all(axis=1).any():
+            raise ValueError("a split has a third child")
