@@ -1,5 +1,6 @@
 import gzip
 
+import numpy as np
 import pytest
 
 from certlearn.errors import InputError
@@ -219,3 +220,13 @@ def test_a_late_word_is_not_missed(save):
         require_consistent(read_table(path), "a")
     with pytest.raises(InputError, match="line 3002, column 'a': '1_0'"):
         count_rows(path, ["b"], numbers=["a"])
+
+
+@pytest.mark.parametrize(
+    "cell", ["2", "", " NA", "nan", "inf", "1e999", "1_0", "+-1", "nan(1)", "x"]
+)
+def test_a_wide_file_of_numbers_is_scanned_as_it_is_read(save, monkeypatch, cell):
+    path = save("a_1,b,c,d,e\n" + "1,2,3,4,5\n" * 3000 + f"1,{cell},3,4,5\n")
+    wanted = read_table(path).columns["b"]
+    monkeypatch.setattr("certlearn.tables.scans.LEAST_BYTES", 0)
+    np.testing.assert_equal(vars(read_table(path).columns["b"]), vars(wanted))

@@ -5,7 +5,7 @@ the full reader takes over.
 """
 
 from collections.abc import Collection, Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +24,8 @@ from certlearn.tables.totals import may_end_in_total, may_hold_total
 
 # Below this size the full reader is done before DuckDB is imported.
 LEAST_BYTES = 2**19
-_MOST_COLUMNS = 1000
+_MOST_COLUMNS, _FEW_NUMBERS = 1000, 4
+_BLOCK = 2**18
 _BLANKS = r'[\x00-\x20"\x{85}\x{feff}\pZ]*'
 
 
@@ -82,11 +83,17 @@ def _scan(
 ) -> Groups | None:
     selected, doubts = [], []
     gaps = ", ".join(map(literal, MISSING))
+    is_bare = len(numbers) > _FEW_NUMBERS and not grouped and _lacks_odd_numbers(path, dialect)
     for name in names:
         cell = f"c{dialect.layout.positions[name]}"
         filled = [text for text in _head_cells(dialect, name) if text not in MISSING]
         if name in numbers and dialect.decimal == "." and plain_numbers(filled) is not None:
-            selected.append(number := f"try_cast({cell} AS DOUBLE)")
+            number = f"try_cast({cell} AS DOUBLE)"
+            if is_bare:
+                stop = f"CASE WHEN trim({cell}) NOT IN ({gaps}) THEN error('irregular') END"
+                selected.append(f"coalesce({number}, {stop})")
+                continue
+            selected.append(number)
             # DuckDB alone takes 1_0, +-1 and nan(1) for numbers.
             doubts.append(
                 f"CASE WHEN isfinite({number}) THEN contains({cell}, '_') OR contains({cell}, '+-')"
@@ -127,6 +134,19 @@ def _scan(
         return None
     notes = dialect.layout.notes
     return Sheet(names, cells, len(counts), _Lines(path), notes, dialect.decimal), np.array(counts)
+
+
+def _lacks_odd_numbers(path: Path, dialect: Dialect) -> bool:
+    """Whether no cell can be like 1_0, +-1 or nan(1), which is quicker seen in the bytes."""
+    if is_gzip(path):
+        return False
+    with path.open("rb") as file:
+        # The header is left out, unless its line end is not the one that is looked for.
+        lines = [file.readline(_BLOCK) for _ in range(dialect.layout.start)]
+        if any(b"\r" in line[:-2] for line in lines):
+            return False
+        blocks = iter(partial(file.read, _BLOCK), b"")
+        return not any(b"_" in block or b"+" in block or b"(" in block for block in blocks)
 
 
 def _stop_at(doubts: list[str]) -> str:
