@@ -66,7 +66,7 @@ def test_a_boosted_steps_scores_are_its_models():
 @given(st.lists(st.integers(-500, 500) | st.none(), min_size=1, max_size=400))
 def test_bins_agree_with_their_edges(cells):
     column = np.array(cells, float)
-    bins, n_bins, edges, _ = bin_features(column[:, None], np.array([False]))
+    bins, _, n_bins, edges, _ = bin_features(column[:, None], np.array([False]))
     wanted = np.where(np.isnan(column), 0, 1 + np.searchsorted(edges[0], column))
     assert bins[:, 0].tolist() == wanted.tolist()
     assert n_bins[0] == wanted.max() + 1

@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import binom, norm
 
 from certlearn import InputError, certify, certify_model, fit, verify
-from certlearn.learn import search
+from certlearn.models import threads
 
 
 def test_the_claim_is_the_exact_bound_on_the_held_out_rows(customers):
@@ -35,7 +35,7 @@ def test_neither_the_held_out_rows_nor_the_threads_change_the_model(customers, t
     other = customers(150, seed=1).assign(plan="unheard of", age=1e6)
     rows = first.stored.provenance.held_out
     table.iloc[rows] = other.iloc[rows]
-    monkeypatch.setattr(search, "Parallel", lambda **_: lambda jobs: [f(*a) for f, a, _ in jobs])
+    monkeypatch.setattr(threads, "Parallel", lambda **_: lambda jobs: [f(*a) for f, a, _ in jobs])
     second = fit(table, target, seed=3)
     assert second.stored.provenance.held_out.tolist() == rows.tolist()
     assert second.summary.tried == first.summary.tried

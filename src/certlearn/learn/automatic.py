@@ -5,13 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
 from certlearn.certificate import Request
 from certlearn.errors import InputError
 from certlearn.learn.candidates import CANDIDATES, FAMILIES
 from certlearn.learn.choice import Choice
-from certlearn.learn.folds import validated
+from certlearn.learn.folds import MANY_ROWS, validated
 from certlearn.learn.forecasting import find_times, forecast
 from certlearn.learn.holdout import best_training_size, size_for_share
 from certlearn.learn.importance import importance
@@ -20,6 +21,7 @@ from certlearn.learn.problem import Learner
 from certlearn.learn.sample import Sample
 from certlearn.learn.training import Training
 from certlearn.learn.wishes import Wishes, planning_delta
+from certlearn.models.arrays import Floats
 from certlearn.models.model import Model
 from certlearn.models.selection import Selection
 from certlearn.models.summary import Forecast, Tried
@@ -28,7 +30,9 @@ Progress = Callable[[str], None]
 
 _LEAST_SHARE = 0.3
 # All candidates are tried on at most this many rows; only the survivors go on to more.
-_SCREENING_ROWS = 2000
+_SCREENING_ROWS, _LEAST_UNITS = 2000, 24
+# A large table's survivors are tried on this many, and only the finalists on all.
+_SEARCH_ROWS = 12_000
 # A plan is trusted only this far beyond the rows that it was made from.
 _MOST_GROWTH = 3
 # The bound is flat around the best size, so a plan this near is not worth another round.
@@ -62,7 +66,7 @@ def learn(
     timed = find_times(sample)
     n = sample.n_units
     fixed = None if holdout is None else size_for_share(holdout, n)
-    least = fixed or max(math.ceil(_LEAST_SHARE * n), min(n // 2, 24))
+    least = fixed or max(math.ceil(_LEAST_SHARE * n), min(n // 2, _LEAST_UNITS))
     selection = None
     if wishes.max_features is not None:
         # scikit-learn's linear models are slow to import.
@@ -72,12 +76,16 @@ def learn(
         sample, selection = select_columns(sample, wishes.max_features, fixed)
         # The rows that chose the columns must not certify.
         least = max(least, selection.units)
-    size = min(least, max(int(sample.units[:_SCREENING_ROWS][-1]) + 1, 24))
+    size = min(least, max(sample.units_within(_SCREENING_ROWS), _LEAST_UNITS))
+    # The prefix on which the model is chosen, if that cannot be the least one.
+    searched = least
+    if len(sample.prefix(least)) >= 2 * _SEARCH_ROWS:
+        searched = max(size, min(least, sample.units_within(_SEARCH_ROWS)))
     first_steps = {c: 0 for c in CANDIDATES if family in ("auto", c.family)}
     tried: dict[Learner, Tried] = {}
     # One thread for each task, so that no sum depends on the number of cores.
     with threadpool_limits(1):
-        settled = False
+        settled, before_race = False, None
         while True:
             training = Training.of(sample, size)
             progress(f"Trying {len(first_steps)} models on {len(training.raw):,} rows")
@@ -90,21 +98,36 @@ def learn(
             tried.update(_tried(choice))
             if settled or size == fixed:
                 break
+            if size < searched < least:
+                size, first_steps = searched, choice.survivors(far_to_go=True)
+                continue
             progress("Deciding how many rows to hold out")
             # On a large table, the curve from the screening rows says too little.
-            is_early = fixed or least > _MOST_GROWTH * size
+            is_early = fixed or (size < searched and least > _MOST_GROWTH * size)
             wanted = least if is_early else _wanted_size(choice, max(size, least), n, delta)
             if size >= least and wanted <= _NEAR_ENOUGH * size:
                 break
+            if size >= searched and (n_rows := len(sample.prefix(wanted))) >= MANY_ROWS:
+                size, first_steps = wanted, choice.finalists(n_rows)
+                settled, before_race = True, choice
+                continue
             reach = max(_MOST_GROWTH * size, least)
-            settled = wanted <= reach and size >= least and size >= _UNITS_TO_TRUST
+            settled = wanted <= reach and size >= searched and size >= _UNITS_TO_TRUST
             size, first_steps = min(wanted, reach), choice.survivors()
         progress(f"Fitting the chosen model on {len(training.raw):,} rows")
-        model = _final_model(choice)
+        members = tuple(choice.final_members())
+        model = Model(training.columns, training.scaling, members, choice.output)
         progress("Measuring which columns matter")
-        ahead = timed and forecast(timed[0], timed[1][: len(training.raw)], choice.future_loss)
+        ahead = timed and _forecast(*timed, before_race or choice, before_race is not None)
         ranked = sorted(tried.values(), key=lambda t: (-t.rows, -t.weight, t.loss))
         return Learned(model, training, tuple(ranked), importance(choice), ahead, selection)
+
+
+def _forecast(column: str, times: Floats, choice: Choice, is_sampled: bool) -> Forecast:
+    """Fewer rows raise the loss as a drift does, so a sample needs a figure to compare with."""
+    ahead = forecast(column, times[: len(choice.training.raw)], choice.future_loss)
+    loss = choice.loss(choice.validation_outputs, validated(choice.folds))
+    return replace(ahead, random_loss=loss if is_sampled else None)
 
 
 def _wanted_size(choice: Choice, least: int, n_units: int, delta: float) -> int:
@@ -129,9 +152,3 @@ def _tried(choice: Choice) -> dict[Learner, Tried]:
         for trial in choice.trials
         if np.isfinite(trial.loss)
     }
-
-
-def _final_model(choice: Choice) -> Model:
-    training = choice.training
-    [members] = choice.refit(np.arange(len(training.raw)))
-    return Model(training.columns, training.scaling, tuple(members), choice.output)

@@ -1,5 +1,7 @@
 """The candidates that the automatic choice tries."""
 
+from dataclasses import replace
+
 from certlearn.learn.boosted import Boosted
 from certlearn.learn.forest import Forest
 from certlearn.learn.kernel_ridge import KernelRidge
@@ -24,4 +26,10 @@ CANDIDATES: tuple[Learner, ...] = (
     Penalised("scaled", by_relevance=True),
     Penalised("ranked"),
 )
+# What the boosted trees become on many rows.
+LARGER: dict[Learner, Learner] = {
+    small: replace(small, leaves=2 * small.leaves, column_share=0.7)
+    for small in CANDIDATES
+    if isinstance(small, Boosted)
+}
 FAMILIES = ("linear", "kernel", "forest", "boosted")

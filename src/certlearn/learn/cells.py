@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 import numpy as np
 
@@ -10,14 +11,24 @@ from certlearn.models.arrays import Floats
 from certlearn.models.storage import Hashes
 from certlearn.tables import Column, Texts
 
+_FEW_LEVELS = 1000
+_CELLS_IN_CACHE = 8192
+
 
 def cell_values(column: Column) -> Floats:
     """A number for each cell, equal just where the cells are, and NaN where one is missing."""
     if not isinstance(column, Texts):
         return column.values
-    digests = (hashlib.sha256(class_key(level, False).encode()).digest() for level in column.levels)
-    numbers = [float(int.from_bytes(digest[:8]) >> 11) for digest in digests]
-    return np.array([*numbers, np.nan])[column.codes]
+    is_slow = len(column.levels) > _FEW_LEVELS
+    return (_remembered_values if is_slow else _level_values)(column.levels)[column.codes]
+
+
+def _level_values(levels: tuple[str, ...]) -> Floats:
+    digests = (hashlib.sha256(class_key(level, False).encode()).digest() for level in levels)
+    return np.array([*(float(int.from_bytes(digest[:8]) >> 11) for digest in digests), np.nan])
+
+
+_remembered_values = lru_cache(maxsize=8)(_level_values)
 
 
 def distinct_values(column: Column) -> Floats:
@@ -33,10 +44,14 @@ def row_hashes(columns: Iterable[Column], n_rows: int) -> Hashes:
 def cell_hashes(columns: Iterable[Column], first_column: int = 0) -> Iterator[Hashes]:
     """Each column's part of the rows' hashes."""
     for place, column in enumerate(columns, first_column + 1):
-        values = cell_values(column)
         # Adding zero turns -0 into 0.
-        bits = np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64)
-        yield _mix(_mix(bits) + np.uint64(place))
+        values = cell_values(column) + 0.0
+        values[np.isnan(values)] = np.nan
+        bits = values.view(np.uint64)
+        for start in range(0, len(bits), _CELLS_IN_CACHE):
+            part = bits[start : start + _CELLS_IN_CACHE]
+            part[:] = _mix(_mix(part) + np.uint64(place))
+        yield bits
 
 
 def _mix(bits: Hashes) -> Hashes:

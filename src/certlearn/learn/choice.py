@@ -9,19 +9,21 @@ import numpy as np
 
 from certlearn.certificate import Request
 from certlearn.learn.blending import blend_weights
+from certlearn.learn.candidates import LARGER
 from certlearn.learn.decisions import decisions
 from certlearn.learn.evaluation import Evaluation
-from certlearn.learn.folds import FOLDS, Fold, make_folds, validated
+from certlearn.learn.folds import FOLDS, MANY_ROWS, Fold, search_folds, validated
 from certlearn.learn.holdout import Curve
 from certlearn.learn.losses import learning_curve, unit_losses
 from certlearn.learn.objective import Merit, Objective
-from certlearn.learn.problem import Learner
-from certlearn.learn.search import Problems, Trial, cross_validate, in_parallel, refit
+from certlearn.learn.problem import Learner, Problems
+from certlearn.learn.search import Trial, cross_validate, refit
 from certlearn.learn.tolerances import learn_tolerances
 from certlearn.learn.training import Training
 from certlearn.models.arrays import Floats
 from certlearn.models.blend import Member, blended
 from certlearn.models.outputs import Classes, Quantity
+from certlearn.models.threads import in_parallel
 from certlearn.tables import Numbers, Texts
 from certlearn.tables.columns import Rows
 
@@ -32,6 +34,8 @@ _ROWS_TO_PRUNE = 100
 # A family stays in the race while its loss exceeds the best by a share of at most this over √rows.
 _CONTENDING = 8
 _RIVALS = 3
+_NEARLY_ALL = 0.85
+_CLOSE, _TREES_EXPONENT = 1.1, 0.07
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,7 @@ class Choice:
         A round of `screening` only decides which candidates go on to more rows.
         """
         classes = training.truth.astype(np.intp) if training.classify else None
-        folds = make_folds(
+        folds = search_folds(
             training.units,
             classes,
             _SCREENING_VALIDATION_ROWS if screening else _ENOUGH_VALIDATION_ROWS,
@@ -136,9 +140,22 @@ class Choice:
 
     def refit(self, *row_sets: Rows) -> list[list[Member]]:
         """The blend's members, fitted anew to each set of training rows."""
-        jobs = [(t, self.problems, rows, self.seed) for rows in row_sets for t in self.weights]
+        jobs = [
+            (t.learner, t.step, self.problems, rows, self.seed)
+            for rows in row_sets
+            for t in self.weights
+        ]
         scorers = iter(in_parallel(refit, jobs))
         return [[t.member(w, next(scorers)) for t, w in self.weights.items()] for _ in row_sets]
+
+    def final_members(self) -> list[Member]:
+        """Fitted to all the rows, unless a fold's models lack too few of them to pay for that."""
+        n_rows = len(self.training.raw)
+        if n_rows >= MANY_ROWS and len(self.folds[0].training) >= _NEARLY_ALL * n_rows:
+            return [
+                trial.member(weight, trial.scorers[0]) for trial, weight in self.weights.items()
+            ]
+        return self.refit(np.arange(n_rows))[0]
 
     def outputs(self, members: list[Member], raw: Floats) -> Floats:
         return blended(members, self.training.scaling, raw, self.training.targets.shape[1])
@@ -161,8 +178,12 @@ class Choice:
             full, halved, truth, units, self.cap, size, by_class=self.decided is not None
         )
 
-    def survivors(self) -> dict[Learner, int]:
-        """The candidates worth trying on more rows, each with the step to start from."""
+    def survivors(self, *, far_to_go: bool = False) -> dict[Learner, int]:
+        """The candidates worth trying on more rows, each with the step to start from.
+
+        With `far_to_go`, boosted trees may yet catch up from any distance, and a place in the blend
+        says little.
+        """
         if len(self.training.raw) < _ROWS_TO_PRUNE:
             return {trial.learner: 0 for trial in self.trials}
         ranked = sorted(self.trials, key=lambda trial: trial.loss)
@@ -178,8 +199,26 @@ class Choice:
             return (trial is leader or is_close) and leader.loss <= (1 + slack) * ranked[0].loss + 1
 
         return {
-            # More rows call for as flexible a model or more, and each kernel step is a whole solve.
-            trial.learner: trial.step if trial.learner.family == "kernel" else 0
+            trial.learner: _first_step(trial)
             for trial in self.trials
-            if trial in self.weights or contends(trial)
+            if contends(trial) or (trial.learner in LARGER if far_to_go else trial in self.weights)
         }
+
+    def finalists(self, n_rows: int) -> dict[Learner, int]:
+        """The few candidates worth the time on `n_rows`, which are many."""
+        ranked = sorted(self.trials, key=lambda trial: trial.loss)
+        boosters = [trial for trial in ranked if trial.learner in LARGER][:2]
+        # Other models stop at about MANY_ROWS, so they need a lead that the trees cannot make up.
+        reach = _CLOSE * (n_rows / MANY_ROWS) ** -_TREES_EXPONENT
+        to_beat = reach * boosters[0].loss if boosters else np.inf
+        return {LARGER[trial.learner]: 0 for trial in boosters} | {
+            trial.learner: _first_step(trial)
+            for trial in self.weights
+            if trial.learner not in LARGER
+            and (trial.loss <= to_beat or (trial is ranked[0] and trial.learner.family == "linear"))
+        }
+
+
+def _first_step(trial: Trial) -> int:
+    """More rows call for as flexible a model or more, and each kernel step is a whole solve."""
+    return trial.step if trial.learner.family == "kernel" else 0

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from certlearn.learn.cells import cell_hashes, distinct_values, row_hashes
+from certlearn.learn.cells import cell_hashes, distinct_values
 from certlearn.models.arrays import Floats
 from certlearn.models.storage import Hashes
 from certlearn.tables import Column, Texts
@@ -69,9 +69,14 @@ class Repeats:
 
     def __post_init__(self) -> None:
         (labels,) = cell_hashes([self.target], first_column=len(self.features))
-        vectors = row_hashes(self.features, len(labels))
+        # Alternate columns, since neighbouring ones are often alike.
+        halves = np.zeros((2, len(labels)), np.uint64)
+        for place, cells in enumerate(cell_hashes(self.features)):
+            halves[place % 2] += cells
+        vectors = halves[0] + halves[1]
         _, self.firsts, self.same, self.counts = np.unique(vectors + labels, True, True, True)
         self.labels, self.vectors = labels[self.firsts], vectors[self.firsts]
+        self.halves = halves[:, self.firsts]
         self.is_mixed = _others_alike(self.vectors) > 0
 
     def counted(self) -> Rows:
@@ -133,15 +138,12 @@ class Repeats:
         return bool(repeated @ self.is_mixed <= max(_MIXED * float(mixed_by_chance), 1))
 
     @cached_property
-    def _distinct(self) -> list[Column]:
-        return [column.take(self.firsts) for column in self.features]
-
-    @cached_property
     def chance_twins(self) -> Floats:
         """How many equal rows independent columns would give, going by the other rows."""
         own, n_rows = _totals_alike(self.vectors, self.counts), len(self.same)
         logs = np.full(len(own), np.log(len(own)))
-        for column, cells in zip(self._distinct, cell_hashes(self._distinct), strict=True):
+        for column in (feature.take(self.firsts) for feature in self.features):
+            (cells,) = cell_hashes([column])
             shares = (_totals_alike(cells, self.counts) - own) / np.maximum(n_rows - own, 1)
             logs += np.log(np.maximum(shares, _least_share(column)))
             if logs.max() < -30:
@@ -157,10 +159,13 @@ class Repeats:
     def _neighbours(self) -> tuple[Mask, Floats]:
         """With `has_neighbour`, how many rows each column alone tells apart."""
         found, hidden = np.zeros(len(self.counts), bool), []
-        for cells in cell_hashes(self._distinct):
-            others = _others_alike(self.vectors + self.labels - cells)
+        # Rows that differ in one cell share the whole of the other half of their columns.
+        near = np.flatnonzero(sum(_others_alike(half + self.labels) for half in self.halves))
+        whole, rows = (self.vectors + self.labels)[near], self.firsts[near]
+        for cells in cell_hashes(column.take(rows) for column in self.features):
+            others = _others_alike(whole - cells)
             # With one column, every row is one cell from every other.
-            found |= (others > 0) & (len(self.features) > 1)
+            found[near] |= (others > 0) & (len(self.features) > 1)
             hidden.append(np.sum(others / (others + 1)))
         return found, np.array(hidden)
 
@@ -184,4 +189,7 @@ def _totals_alike(hashes: Hashes, counts: Rows) -> Rows:
 
 
 def _others_alike(hashes: Hashes) -> Rows:
+    # A plain sort is several times quicker than one that keeps track of the rows.
+    if np.diff(np.sort(hashes)).all():
+        return np.zeros(len(hashes), np.intp)
     return _totals_alike(hashes, np.ones(len(hashes), np.intp)) - 1

@@ -7,6 +7,9 @@ import numpy as np
 from certlearn.tables.columns import Rows
 
 FOLDS = 5
+# From this many training rows on, a search is one race, on one small fold.
+MANY_ROWS = 60_000
+_RACE_VALIDATION_ROWS, _RACE_MINORITY_ROWS, _RACE_UNITS = 30_000, 1500, 1000
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,19 @@ def make_folds(units: Rows, classes: Rows | None, enough_rows: int) -> list[Fold
         held = places % n_folds == len(folds)
         folds.append(Fold(np.flatnonzero(~held), np.flatnonzero(held)))
     return folds
+
+
+def search_folds(units: Rows, classes: Rows | None, enough_rows: int) -> list[Fold]:
+    """The usual folds or, on many rows, one that validates on the first few of them."""
+    n_rows = len(units)
+    if n_rows < MANY_ROWS or units[-1] < _RACE_UNITS:
+        return make_folds(units, classes, enough_rows)
+    wanted = min(n_rows // 10, _RACE_VALIDATION_ROWS)
+    if classes is not None:
+        minority = max(n_rows - np.bincount(classes).max(), 1)
+        wanted = max(wanted, min(_RACE_MINORITY_ROWS * n_rows // minority, n_rows // FOLDS))
+    cut = np.searchsorted(units, max(units[wanted], 1))
+    return [Fold(np.arange(cut, n_rows), np.arange(cut))]
 
 
 def validated(folds: list[Fold]) -> Rows:

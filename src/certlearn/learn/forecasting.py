@@ -51,10 +51,15 @@ def forecast_notes(ahead: Forecast | None, classify: bool, random_split: bool = 
     )
     if ahead.loss is None:
         return [f"{note} The earlier rows are too few for a past-to-future estimate."]
-    loss = f"an error of {ahead.loss:.2%}" if classify else f"a capped error of {ahead.loss:.4g}"
+    what, form = ("an error", ".2%") if classify else ("a capped error", ".4g")
+    rows, beside = "training rows", ""
+    if ahead.random_loss is not None:
+        rows = "rows of a sample"
+        beside = f" On a random split of that sample it has {ahead.random_loss:{form}}."
     return [
-        f"{note} Fitted to the {ahead.past_rows:,} earliest training rows, the same kind of model "
-        f"has {loss} on the {ahead.future_rows:,} latest (a past-to-future estimate)."
+        f"{note} Fitted to the {ahead.past_rows:,} earliest {rows}, the same kind of model has "
+        f"{what} of {ahead.loss:{form}} on the {ahead.future_rows:,} latest (a past-to-future "
+        f"estimate).{beside}"
     ]
 
 

@@ -11,6 +11,8 @@ from certlearn.models.arrays import Floats
 # The error is taken to fall as (training size)^-exponent. Before any curve is seen, the exponent is
 # expected to be small where the model barely beats a guess and large where little error is left.
 _FLAT_EXPONENT, _EXPONENT_A_LOG_RATIO = 0.04, 0.14
+# Curves flatten: past this many times the measured size, the exponent falls as 1 / √size.
+_STRAIGHT_GROWTH = 12
 _MOST_TRAINING_SHARE = 0.92
 
 
@@ -35,7 +37,10 @@ def best_training_size(curve: Curve, least: int, n_units: int, delta: float) -> 
     dispersion = (np.square(curve.losses).sum() + 1e-9) / (total + 1e-9)
     # Half a typical mistake more, since a small sample without one does not show perfection.
     loss = (total + dispersion / 2) / n_validated
-    expected = loss * (sizes / curve.size) ** -_exponent(curve, loss, dispersion)
+    growth = sizes / curve.size
+    beyond = np.maximum(growth / _STRAIGHT_GROWTH, 1)
+    growth *= np.exp(2 - 2 / np.sqrt(beyond)) / beyond
+    expected = loss * growth ** -_exponent(curve, loss, dispersion)
     variance = expected * np.maximum(dispersion - loss, 0)
     # Within 2% of the exact binomial margin, from no mistakes to many.
     held_out, floor = n_units - sizes, -np.log(delta) / (n_units - sizes)

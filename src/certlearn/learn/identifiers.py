@@ -18,6 +18,8 @@ _ID_NAME = re.compile(
     r"|.*[a-z]I[dD]|.{3,}[^AEIOU]ID"
 )
 _ROWS_TO_TELL = 8
+# Most columns show in their first rows that they hold fractions, and vary.
+_ROWS_TO_LET_OFF = 1000
 
 
 def is_named_as_id(name: str) -> bool:
@@ -27,6 +29,10 @@ def is_named_as_id(name: str) -> bool:
 def reason_to_leave_out(table: Table, name: str, rows: Rows, labels_sorted: bool) -> str | None:
     """Why a model should not read this column, judged on `rows` (ascending) alone."""
     column: Column = table.columns[name]
+    first = cell_values(column.take(rows[:_ROWS_TO_LET_OFF]))
+    first = first[np.isfinite(first)]
+    if (first != first.round()).any() and first.min() < first.max():
+        return None
     values = cell_values(column.take(rows))
     filled = np.isfinite(values)
     values, places = values[filled], rows[filled]

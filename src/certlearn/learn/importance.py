@@ -3,9 +3,11 @@
 import numpy as np
 
 from certlearn.learn.choice import Choice
+from certlearn.learn.folds import MANY_ROWS
 from certlearn.learn.relevance import relevance
-from certlearn.learn.search import in_parallel, summed_loss
+from certlearn.learn.search import summed_loss
 from certlearn.models.arrays import Floats
+from certlearn.models.threads import in_threads
 from certlearn.tables.columns import Rows
 
 _IMPORTANCE_ROWS, _IMPORTANCE_COLUMNS = 400, 40
@@ -29,7 +31,7 @@ def importance(choice: Choice) -> dict[str, float]:
         )
         return losses[1:] - losses[0]  # type: ignore[no-any-return]
 
-    harms = np.sum(in_parallel(harm, [(i,) for i in range(len(choice.folds))]), axis=0).clip(0)
+    harms = np.sum(in_threads(harm, [(i,) for i in range(len(choice.folds))]), axis=0).clip(0)
     return {
         training.columns[shuffled[i]].name: float(harms[i] / harms.sum())
         for i in np.argsort(-harms, kind="stable")
@@ -40,7 +42,8 @@ def importance(choice: Choice) -> dict[str, float]:
 def _worth_shuffling(choice: Choice, owners: Rows) -> list[int]:
     """All columns or, in a wide table, those that say the most on their own."""
     training = choice.training
-    features = np.where(np.isnan(training.raw), training.scaling.centres, training.raw)
+    raw, targets = training.raw[:MANY_ROWS], training.targets[:MANY_ROWS]
+    features = np.where(np.isnan(raw), training.scaling.centres, raw)
     scaled = (features - training.scaling.centres) / training.scaling.scales
-    ranked = owners[np.argsort(-relevance(scaled, training.targets), kind="stable")]
+    ranked = owners[np.argsort(-relevance(scaled, targets), kind="stable")]
     return list(dict.fromkeys(ranked.tolist()))[:_IMPORTANCE_COLUMNS]

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import ClassVar, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve
 
 from certlearn.learn.problem import Problem, Step
@@ -22,6 +23,7 @@ _OVERLAP = 2.0
 # The model stores its rows, so these bound its size.
 _MOST_ROWS, _MOST_CELLS = 60_000, 10_000_000
 _ROWS_FOR_METRIC = 1500
+_ROWS_A_STRIP = 200
 _MOST_FEATURES_TO_ROTATE = 100
 
 
@@ -62,8 +64,11 @@ class KernelRidge:
         centres = project(features, projection)
         anchors, members = _regions(centres)
 
+        # One region's similarities serve every penalty. Those of many would fill the memory.
+        gram = lru_cache(maxsize=1)(lambda region: _gram(self.shape, centres[members[region]]))
+
         def model(penalty: float) -> Kernel:
-            weights = [_solve(self.shape, centres[r], targets[r], penalty) for r in members]
+            weights = [_solve(gram(i), targets[rows], penalty) for i, rows in enumerate(members)]
             return Kernel(
                 self.shape, offset, projection, anchors, centres, members, np.stack(weights)
             )
@@ -72,11 +77,19 @@ class KernelRidge:
             yield Step(f"penalty {penalty:g}", cache(partial(model, penalty)))
 
 
-def _solve(shape: Shape, points: Floats, targets: Floats, penalty: float) -> Floats:
-    # Single precision halves the time, and its rounding is far below the smallest penalty.
-    gram = similarity(shape, points, points, np.float32)
+def _gram(shape: Shape, points: Floats) -> NDArray[np.float32]:
+    """The upper triangle alone. Single precision halves the time, and its rounding is far below
+    the smallest penalty."""
+    gram = np.zeros((len(points), len(points)), np.float32)
+    for top in range(0, len(points), _ROWS_A_STRIP):
+        strip = slice(top, top + _ROWS_A_STRIP)
+        gram[strip, top:] = similarity(shape, points[strip], points[top:], np.float32)
+    return gram
+
+
+def _solve(gram: NDArray[np.float32], targets: Floats, penalty: float) -> Floats:
     np.fill_diagonal(gram, 1 + penalty)
-    factor = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
+    factor = cho_factor(gram.T, lower=True, check_finite=False)
     return cho_solve(factor, targets.astype(np.float32), check_finite=False).astype(float)  # type: ignore[no-any-return]
 
 
@@ -92,7 +105,7 @@ def _gradients(features: Floats, targets: Floats, projection: Floats) -> Floats:
     """The gradients of a first fit at some of its rows."""
     features, targets = features[:_ROWS_FOR_METRIC], targets[:_ROWS_FOR_METRIC]
     points = project(features, projection) / 2
-    weights = _solve("laplace", points, targets, 0.03)
+    weights = _solve(_gram("laplace", points), targets, 0.03)
     distances = np.sqrt(squared_distances(points[:500], points))
     pull = np.where(distances > 1e-4, np.exp(-distances) / np.maximum(distances, 1e-4), 0)
     # The gradient of a sum of a few random mixtures of the outputs stands for that of them all.

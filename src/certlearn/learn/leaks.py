@@ -29,8 +29,10 @@ def copies_target(column: Column, target: Column, n_columns: int) -> bool:
     if filled.all() and not isinstance(column, Texts) and _numbers_by_class(values, labels):
         return True
     # Being empty can give the class away too, as a refund date does.
-    codings = [(values, labels), (values[filled], labels[filled]), (filled * 1.0, labels)]
-    return any(_recodes(*coding, n_columns) for coding in codings[: 1 if filled.all() else 3])
+    codings = [(values, labels)]
+    if not filled.all():
+        codings += [(values[filled], labels[filled]), (filled * 1.0, labels)]
+    return any(_recodes(*coding, n_columns) for coding in codings)
 
 
 def _recodes(values: Floats, labels: Rows, n_columns: int) -> bool:
@@ -40,12 +42,17 @@ def _recodes(values: Floats, labels: Rows, n_columns: int) -> bool:
     sizes = np.bincount(labels)
     sizes = sizes[sizes > 0]
     allowed = _SLIPS * (len(labels) - sizes.max())
-    distinct, codes = np.unique(values, return_inverse=True)
+    distinct = np.unique(values)
     if abs(len(distinct) - len(sizes)) > allowed:
         return False
     log_chance = gammaln(len(sizes) + 1) - len(labels) * entr(sizes / len(labels)).sum()
     if log_chance + np.log(n_columns) > np.log(_FALSE_ALARM):
         return False
+    # A class with one value of its own has few others among its first rows, too.
+    first = values[labels == labels[0]][: int(4 * allowed) + 1]
+    if len(first) - np.unique(first, return_counts=True)[1].max() > allowed:
+        return False
+    codes = np.searchsorted(distinct, values)
     pairs, counts = np.unique(labels * len(distinct) + codes, return_counts=True)
     for side in np.divmod(pairs, len(distinct)):
         commonest = np.zeros(side.max() + 1, np.intp)
@@ -57,12 +64,12 @@ def _recodes(values: Floats, labels: Rows, n_columns: int) -> bool:
 
 def _numbers_by_class(values: Floats, labels: Rows) -> bool:
     """Whether these are the row numbers of a file that was sorted by class, in any later order."""
-    in_order, sizes = labels[np.argsort(values)], np.bincount(labels)
+    sizes = np.bincount(labels)
     return bool(
         len(labels) - sizes.max() >= _LEAST_ROWS
         and (values == values.round()).all()
-        and np.count_nonzero(np.diff(in_order)) < np.count_nonzero(sizes)
         and len(np.unique(values)) == len(values)
+        and np.count_nonzero(np.diff(labels[np.argsort(values)])) < np.count_nonzero(sizes)
     )
 
 

@@ -1,19 +1,22 @@
 """What every learner is given, and what it gives back."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from certlearn.learn.folds import MANY_ROWS
 from certlearn.models.arrays import Floats
-from certlearn.models.scaling import View
+from certlearn.models.scaling import Scaling, View
 from certlearn.tables.columns import Rows
 
 if TYPE_CHECKING:
     # It brings Numba, which the linear solvers do without.
     from certlearn.models.blend import Scorer
+
+_MOST_CELLS = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,35 @@ class Problem:
 
     def take(self, rows: Rows) -> Self:
         return type(self)(self.features[rows], self.targets[rows], self.classify, self.categorical)
+
+
+@dataclass(frozen=True, eq=False)
+class Problems:
+    """All the training rows, from which each job takes its own in the view that it reads."""
+
+    raw: Floats
+    scaling: Scaling
+    targets: Floats
+    classify: bool
+    # Views that were made beforehand. A large table's would fill the memory.
+    views: Mapping[View, Floats]
+    # A cluster is sent this once, and not with each job.
+    is_shared: ClassVar[bool] = True
+
+    def features(self, view: View, rows: Rows) -> Floats:
+        if view in self.views:
+            return self.views[view][rows]
+        is_run = len(rows) > 0 and bool((np.diff(rows) == 1).all())
+        return self.scaling.view(
+            self.raw[rows[0] : rows[-1] + 1] if is_run else self.raw[rows], view
+        )
+
+    def of(self, view: View, rows: Rows) -> Problem:
+        """Only boosted trees, which read the raw view, gain enough from very many rows."""
+        if view != "raw":
+            rows = rows[: max(MANY_ROWS, _MOST_CELLS // max(self.scaling.width(view), 1))]
+        categorical = self.scaling.indicators >= 0
+        return Problem(self.features(view, rows), self.targets[rows], self.classify, categorical)
 
 
 @dataclass(frozen=True)

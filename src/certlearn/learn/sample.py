@@ -68,6 +68,10 @@ class Sample:
     def prefix(self, n_units: int) -> Rows:
         return self.rows[: np.searchsorted(self.units, n_units)]
 
+    def units_within(self, n_rows: int) -> int:
+        """How many units have a row among the first `n_rows`."""
+        return int(self.units[:n_rows][-1]) + 1
+
     def past(self, n_units: int) -> Rows:
         return np.sort(self.rows[np.searchsorted(self.units, n_units) :])
 
@@ -207,7 +211,8 @@ def _left_out(
 def _without_copies(
     table: Table, names: Sequence[str], target: Target, groups: Rows | None, rows: Rows
 ) -> Rows:
-    columns = [table.columns[name].take(rows) for name in names]
+    is_whole = len(rows) == table.n_rows
+    columns = [table.columns[n] if is_whole else table.columns[n].take(rows) for n in names]
     return rows[counted_rows(columns, target.take(rows), None if groups is None else groups[rows])]
 
 
@@ -225,12 +230,15 @@ def _require_one_kind(table: Table, name: str) -> None:
 def _refuse_leaks(
     table: Table, names: Sequence[str], roles: Roles, target: Target, rows: Rows
 ) -> None:
+    if not isinstance(target, Texts):
+        # Once here, and every column's own sort finds its work done.
+        rows = rows[np.argsort(target.values[rows], kind="stable")]
     targets = target.take(rows)
     leaks = [
         name
         for name in names
         if copies_target(table.columns[name].take(rows), targets, len(names))
-        and not _left_out(table, [name], roles, target, rows)
+        and not _left_out(table, [name], roles, target, np.sort(rows))
     ]
     if leaks:
         raise InputError(

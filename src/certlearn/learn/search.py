@@ -1,22 +1,16 @@
 """Cross-validate candidates along their paths, and refit the chosen steps."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from certlearn.learn.folds import Fold
-from certlearn.learn.problem import Learner, Problem
+from certlearn.learn.problem import Learner, Problems
 from certlearn.models.arrays import Floats
 from certlearn.models.blend import Member, Scorer, expected
-from certlearn.models.scaling import View
 from certlearn.tables.columns import Rows
-
-Problems = Mapping[View, Problem]
-T = TypeVar("T")
 
 # A step that lowers the loss by less than this share, or this amount, is no reason to go on.
 _LEAST_SHARE, _LEAST_GAIN = 0.002, 0.02
@@ -38,21 +32,14 @@ class Trial:
         return Member(weight, self.learner.view, self.sharpness, scorer)
 
 
-def in_parallel(work: Callable[..., T], jobs: Iterable[tuple[Any, ...]]) -> list[T]:
-    """Threads suffice: the learners spend their time in compiled code."""
-    parallel = Parallel(n_jobs=-1, prefer="threads", batch_size=1)
-    return list(parallel(delayed(work)(*job) for job in jobs))
-
-
 def cross_validate(
     learner: Learner, first_step: int, problems: Problems, folds: Sequence[Fold], seed: int
 ) -> Trial:
     """Walk all folds along the path together, and stop once their joint loss stops falling."""
-    problem = problems[learner.view]
-    held = [problem.features[fold.validation] for fold in folds]
-    targets = np.vstack([problem.targets[fold.validation] for fold in folds])
+    held = [problems.features(learner.view, fold.validation) for fold in folds]
+    targets = np.vstack([problems.targets[fold.validation] for fold in folds])
     paths = [
-        learner.path(problem.take(fold.training), features, seed)
+        learner.path(problems.of(learner.view, fold.training), features, seed)
         for fold, features in zip(folds, held, strict=True)
     ]
     best, mark, marked = None, np.inf, first_step
@@ -63,9 +50,9 @@ def cross_validate(
                 for step, features in zip(steps, held, strict=True)
             ]
         )
-        for sharpness in learner.sharpness if problem.classify else (None,):
+        for sharpness in learner.sharpness if problems.classify else (None,):
             outputs = expected(scores, sharpness)
-            loss = summed_loss(outputs, targets, problem.classify)
+            loss = summed_loss(outputs, targets, problems.classify)
             if best is None or loss < best[0]:
                 best = loss, number, steps, sharpness, outputs
         assert best is not None
@@ -79,10 +66,9 @@ def cross_validate(
     return Trial(learner, number, steps[0].setting, sharpness, scorers, outputs, loss)
 
 
-def refit(trial: Trial, problems: Problems, rows: Rows, seed: int) -> Scorer:
-    problem = problems[trial.learner.view].take(rows)
-    path = trial.learner.path(problem, problem.features[:0], seed)
-    return next(islice(path, trial.step, None)).model()
+def refit(learner: Learner, step: int, problems: Problems, rows: Rows, seed: int) -> Scorer:
+    problem = problems.of(learner.view, rows)
+    return next(islice(learner.path(problem, problem.features[:0], seed), step, None)).model()
 
 
 def summed_loss(outputs: Floats, targets: Floats, classify: bool) -> float:

@@ -1,5 +1,6 @@
 """Read the target column as classes or as numbers."""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -11,6 +12,7 @@ from certlearn.models.arrays import Floats
 from certlearn.models.outputs import Classes, Quantity
 from certlearn.tables import Numbers, Table, Texts, numbers_of, require_consistent, texts_of
 from certlearn.tables.columns import Rows
+from certlearn.tables.table import row_number
 
 Task = Literal["classification", "regression"]
 Target = Texts | Numbers
@@ -25,7 +27,9 @@ def read_target(table: Table, name: str, task: Task | None, case: Case | None) -
     if task is None:
         require_consistent(table, name)
         try:
-            task = "classification" if _are_codes(numbers_of(table, name)) else "regression"
+            # Finding the line for a message that nobody sees could mean reading the file again.
+            numbers = numbers_of(replace(table, where=row_number), name)
+            task = "classification" if _are_codes(numbers) else "regression"
         except InputError:
             task = "classification"
     if task == "regression":

@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 
 from certlearn.learn.encode import indicator_counts, learn_column, learn_scaling
-from certlearn.learn.problem import Problem
+from certlearn.learn.folds import MANY_ROWS
+from certlearn.learn.problem import Problems
 from certlearn.learn.sample import Sample
 from certlearn.models.arrays import Floats
 from certlearn.models.encoding import CategoryColumn, EncodedColumn, encode
@@ -15,6 +16,8 @@ from certlearn.models.outputs import Classes
 from certlearn.models.scaling import Scaling, View
 from certlearn.tables import Table, Texts
 from certlearn.tables.columns import Rows
+
+_ROWS_FOR_SCALING = 200_000
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class Training:
         # Learners need a feature. A column without known categories is a constant one.
         columns = columns or (CategoryColumn(sample.features[0], ()),)
         raw = encode(columns, table)
-        scaling = learn_scaling(raw, indicator_counts(columns))
+        scaling = learn_scaling(raw[:_ROWS_FOR_SCALING], indicator_counts(columns))
         units = sample.units[: len(rows)]
         if not isinstance(target, Texts):
             return cls(table, units, left_out, columns, scaling, raw, target.values, None)
@@ -66,11 +69,6 @@ class Training:
         labels = np.arange(max(len(self.classes.labels), 2))[-self.classes.n_outputs :]
         return (self.truth[:, None] == labels).astype(float)  # type: ignore[no-any-return]
 
-    def problems(self, views: set[View]) -> dict[View, Problem]:
-        categorical = self.scaling.indicators >= 0
-        return {
-            view: Problem(
-                self.scaling.view(self.raw, view), self.targets, self.classify, categorical
-            )
-            for view in views
-        }
+    def problems(self, views: set[View]) -> Problems:
+        made = {v: self.scaling.view(self.raw, v) for v in views if len(self.raw) < MANY_ROWS}
+        return Problems(self.raw, self.scaling, self.targets, self.classify, made)

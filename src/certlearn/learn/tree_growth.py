@@ -1,4 +1,10 @@
-"""Compiled kernels that grow one round of gradient-boosted trees from histograms."""
+"""Compiled kernels that grow one tree from histograms of gradients.
+
+They are cached within boosting.py's, so touch that file after a change here.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numba import njit
@@ -10,85 +16,61 @@ from certlearn.models.trees import CATEGORIES, FEATURE, LEAF, LEFT, MISSING, RIG
 
 # Pulls a rare category's gradient towards zero when categories are put in order.
 _CATEGORY_SMOOTHING = 5.0
-_ROW_SHARE = 0.8
+# Putting categories in order gains this much by luck, in units of the gradients' variance. Up to a
+# few categories, that is no more than a column of numbers gains by the choice of its cut.
+_LUCK_A_CATEGORY, _FEW_CATEGORIES = 2 / np.pi, 10
+L2 = 1.0
+# This many rows go down a tree together, so that they stay in the processor's cache.
+_ROWS_AT_ONCE = 4096
 
 # The nodes, thresholds, category sets and values of `Trees`, with a row for each node.
 Output = tuple[Indices, Floats, Bytes, Floats]
+Places = NDArray[np.uint32]
+Chance = NDArray[np.uint64]
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Functions that only compiled code calls compile faster without a way in from Python.
+_NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
-@njit(cache=True, nogil=True)
-def grow_round(
+def inner(function: F) -> F:
+    return cast(F, njit(function, nogil=True, error_model="numpy", **_NO_WRAPPERS))
+
+
+@inner
+def draw(chance: Chance) -> float:
+    """The next number in [0, 1) from Knuth's MMIX generator, whose state is `chance[0]`."""
+    chance[0] = chance[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    return np.int64(chance[0] >> np.uint64(11)) * 2.0**-53
+
+
+@inner
+def grow_tree(
     binned: Binned,
-    columns: NDArray[np.intp],
-    gradients: Floats,
-    curvatures: Floats,
-    draws: Floats,
-    cuts: Floats,
-    penalties: tuple[float, float],
-    histograms: Floats,
-    roots: Indices,
-    output: Output,
-) -> tuple[int, int]:
-    """Grow one tree for each column of `gradients`; return how many nodes and sets were filled."""
-    nodes, thresholds, category_sets, values = output
-    n_rows, n_nodes, n_sets = len(gradients), 0, 0
-    rows, slopes = np.zeros(n_rows, np.int32), np.zeros((n_rows, 2))
-    for k in range(len(roots)):
-        # Rows are drawn in proportion to their influence and weighted back, so that the rows which
-        # the model already gets right cost almost nothing.
-        influence, drawn = 0.0, 0
-        for row in range(n_rows):
-            influence += (abs(gradients[row, k]) + curvatures[row, k]) / n_rows
-        for row in range(n_rows):
-            chance = _ROW_SHARE * min((abs(gradients[row, k]) + curvatures[row, k]) / influence, 1)
-            if draws[row, k] < chance:
-                slopes[row, 0] = gradients[row, k] / chance
-                slopes[row, 1] = curvatures[row, k] / chance
-                rows[drawn] = row
-                drawn += 1
-        roots[k] = n_nodes
-        free = nodes[n_nodes:], thresholds[n_nodes:], category_sets[n_sets:], values[n_nodes:]
-        grown = _grow_tree(
-            binned, columns[k], rows[:drawn], slopes, cuts[k], penalties, histograms, free
-        )
-        first_set = n_sets
-        for node in range(n_nodes, n_nodes + grown):
-            for link in range(LEFT, MISSING + 1):
-                nodes[node, link] += n_nodes
-            if nodes[node, CATEGORIES] >= 0:
-                nodes[node, CATEGORIES] += first_set
-                n_sets += 1
-        n_nodes += grown
-    return n_nodes, n_sets
-
-
-@njit(cache=True, nogil=True)
-def _grow_tree(
-    binned: Binned,
-    columns: NDArray[np.intp],
-    rows: Indices,
+    columns: Places,
+    rows: Places,
     slopes: Floats,
-    cuts: Floats,
-    penalties: tuple[float, float],
+    random_cuts: bool,
+    chance: Chance,
+    noise: float,
+    least_weight: float,
     histograms: Floats,
+    goes_left: Bytes,
     output: Output,
 ) -> int:
     """Grow best-first, and return the number of nodes.
 
-    `slopes` holds each row's gradient and curvature. `cuts[node, column]` in [0, 1) allows only
-    the cut at that share of the node's occupied bins; a negative value allows every cut.
-    `histograms` is scratch space, one for each leaf. `rows` is reordered.
+    `slopes` holds each row's gradient and curvature. `histograms` is scratch space, one for each
+    leaf. `goes_left` gets a row for each node, with the side of each bin. `rows` is reordered.
     """
-    bins, n_bins, edges, categorical = binned
+    bins, by_column, n_bins, edges, categorical = binned
     nodes, thresholds, category_sets, values = output
-    l2, least_weight = penalties
-    most_nodes = len(cuts)
+    most_nodes = len(goes_left)
     start, stop = np.zeros(most_nodes, np.int64), np.zeros(most_nodes, np.int64)
     slot, best_column = np.zeros(most_nodes, np.int64), np.zeros(most_nodes, np.int64)
     gain = np.zeros(most_nodes)
-    goes_left = np.zeros((most_nodes, BINS), np.uint8)
     order, keys = np.zeros(BINS, np.int64), np.zeros(BINS)
-    spare = np.zeros(len(rows), np.int32)
+    spare = np.zeros(len(rows), np.uint32)
     stop[0] = len(rows)
     first_new, count, parent, n_sets = 0, 1, -1, 0
     while True:
@@ -106,7 +88,7 @@ def _grow_tree(
             row = rows[i]
             gradient, curvature = slopes[row, 0], slopes[row, 1]
             for c in range(np.uint64(len(columns))):
-                place = np.uint64(2 * bins[np.uint64(row), np.uint64(columns[c])])
+                place = np.uint64(2 * bins[row, columns[c]])
                 counted[c, place] += gradient
                 counted[c, place + np.uint64(1)] += curvature
         if parent >= 0:
@@ -120,24 +102,25 @@ def _grow_tree(
             for b in range(n_bins[columns[0]]):
                 total += histogram[0, 2 * b]
                 weight += histogram[0, 2 * b + 1]
-            values[node] = -total / (weight + l2)
+            values[node] = -total / (weight + L2)
             nodes[node, FEATURE], nodes[node, LEFT], nodes[node, CATEGORIES] = LEAF, node, -1
             if count == most_nodes or weight < 2 * least_weight:
                 continue
-            unsplit = total * total / (weight + l2)
+            unsplit = total * total / (weight + L2)
             for c in range(len(columns)):
                 column = columns[c]
                 score, cut, missing_left, used = _best_cut(
                     histogram[c, : 2 * n_bins[column]],
                     categorical[column],
-                    cuts[node, c],
+                    draw(chance) if random_cuts else -1.0,
                     total,
                     weight,
-                    l2,
                     least_weight,
                     order,
                     keys,
                 )
+                if categorical[column]:
+                    score -= noise * _LUCK_A_CATEGORY * max(used - _FEW_CATEGORIES, 0)
                 if score - unsplit <= max(gain[node], 1e-9):
                     continue
                 gain[node], best_column[node] = score - unsplit, column
@@ -160,17 +143,9 @@ def _grow_tree(
                 parent = node
         if count == most_nodes or gain[parent] <= 0:
             return count
-        gain[parent] = 0.0
         column, side = best_column[parent], goes_left[parent]
-        middle, n_right = start[parent], 0
-        for i in range(start[parent], stop[parent]):
-            row = rows[i]
-            rows[middle] = spare[n_right] = row
-            left = int(side[bins[row, column]] > 0)
-            middle += left
-            n_right += 1 - left
-        for i in range(n_right):
-            rows[middle + i] = spare[i]
+        gain[parent] = 0.0
+        middle = _split(rows, start[parent], stop[parent], by_column[column], side, spare)
         start[count], stop[count] = start[parent], middle
         start[count + 1], stop[count + 1] = middle, stop[parent]
         nodes[parent, FEATURE], nodes[parent, LEFT], nodes[parent, RIGHT] = column, count, count + 1
@@ -183,20 +158,58 @@ def _grow_tree(
         first_new, count = count, count + 2
 
 
-@njit(cache=True, nogil=True)
+@inner
+def find_leaves(by_column: Bytes, nodes: Indices, goes_left: Bytes, leaves: Bytes) -> None:
+    """Fill in each row's leaf, in the tree that `grow_tree` has just grown."""
+    rows, spare = np.zeros(_ROWS_AT_ONCE, np.uint32), np.zeros(_ROWS_AT_ONCE, np.uint32)
+    start, stop = np.zeros(len(nodes), np.int64), np.zeros(len(nodes), np.int64)
+    for first in range(0, len(leaves), _ROWS_AT_ONCE):
+        stop[0] = min(_ROWS_AT_ONCE, len(leaves) - first)
+        for i in range(stop[0]):
+            rows[i] = first + i
+        for node in range(len(nodes)):
+            column, left = nodes[node, FEATURE], nodes[node, LEFT]
+            if column == LEAF:
+                for i in range(start[node], stop[node]):
+                    leaves[rows[np.uint64(i)]] = node
+                continue
+            middle = _split(
+                rows, start[node], stop[node], by_column[column], goes_left[node], spare
+            )
+            start[left], stop[left] = start[node], middle
+            start[left + 1], stop[left + 1] = middle, stop[node]
+
+
+@inner
+def _split(rows: Places, start: int, stop: int, bins: Bytes, side: Bytes, spare: Places) -> int:
+    """Put the rows that go left first, in their order, and return where the others begin."""
+    # Unsigned indices spare Numba's check for negative ones.
+    middle = np.uint64(start)
+    for i in range(np.uint64(start), np.uint64(stop)):
+        row = rows[i]
+        rows[middle] = spare[np.uint64(i) - middle] = row
+        middle += side[bins[row]]
+    for i in range(middle, np.uint64(stop)):
+        rows[i] = spare[np.uint64(i) - middle]
+    return np.int64(middle)  # type: ignore[return-value]
+
+
+@inner
 def _best_cut(
     histogram: Floats,
     categorical: bool,
     only_cut: float,
     total: float,
     weight: float,
-    l2: float,
     least_weight: float,
     order: NDArray[np.int64],
     keys: Floats,
 ) -> tuple[float, int, bool, int]:
     """Return the best score, the last place in `order` that goes left, the side of missing values
-    and the length of `order`, which this fills with the occupied bins."""
+    and the length of `order`, which this fills with the occupied bins.
+
+    `only_cut` in [0, 1) allows only the cut at that share of them; a negative value allows all.
+    """
     used = 0
     for b in range(0 if categorical else 1, len(histogram) // 2):
         order[used] = b
@@ -224,8 +237,8 @@ def _best_cut(
             right, right_weight = total - left, weight - left_weight
             if i < first or min(left_weight, right_weight) < least_weight:
                 continue
-            below = (left_weight + l2) * (right_weight + l2)
-            above = left * left * (right_weight + l2) + right * right * (left_weight + l2)
+            below = (left_weight + L2) * (right_weight + L2)
+            above = left * left * (right_weight + L2) + right * right * (left_weight + L2)
             if above > best * below:
                 best, best_cut = above / below, i
                 best_missing_left = missing_left > 0 if has_missing else left_weight > right_weight

@@ -21,6 +21,7 @@ from certlearn.tables import (
 
 # A code must fit the byte that boosted trees bin it into, beside the bin for missing values.
 MOST_CATEGORIES = 255
+_ROWS_IN_CACHE = 2048
 _SECONDS_A_DAY = 86_400
 # About 300,000 years: further out, calendar arithmetic overflows.
 _MOST_SECONDS = 1e13
@@ -96,4 +97,9 @@ def read_for(columns: Sequence[EncodedColumn], source: Any, also: Sequence[str] 
 
 
 def encode(columns: Sequence[EncodedColumn], table: Table) -> Floats:
-    return np.hstack([np.empty((table.n_rows, 0)), *(column.encode(table) for column in columns)])
+    parts = [np.empty((0, table.n_rows)), *(column.encode(table).T for column in columns)]
+    raw = np.empty((table.n_rows, sum(map(len, parts))))
+    for start in range(0, table.n_rows, _ROWS_IN_CACHE):
+        rows = slice(start, start + _ROWS_IN_CACHE)
+        raw[rows] = np.concatenate([part[:, rows] for part in parts]).T
+    return raw

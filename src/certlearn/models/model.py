@@ -2,8 +2,6 @@
 
 import msgspec
 import numpy as np
-from joblib import Parallel, delayed
-from threadpoolctl import threadpool_limits
 
 from certlearn.models.arrays import Floats
 from certlearn.models.blend import Member, blended
@@ -11,6 +9,7 @@ from certlearn.models.encoding import EncodedColumn, encode
 from certlearn.models.outputs import Classes, Quantity
 from certlearn.models.rules import Rules
 from certlearn.models.scaling import Scaling
+from certlearn.models.threads import in_threads
 from certlearn.tables import Table
 
 _BATCH = 4096
@@ -39,12 +38,8 @@ class Model(msgspec.Struct, frozen=True):
         arguments = self.members, self.scaling
         if len(batches) == 1:
             return blended(*arguments, raw, self.output.n_outputs)
-        with threadpool_limits(1):
-            return np.vstack(
-                Parallel(n_jobs=-1, prefer="threads")(
-                    delayed(blended)(*arguments, batch, self.output.n_outputs) for batch in batches
-                )
-            )
+        jobs = [(*arguments, batch, self.output.n_outputs) for batch in batches]
+        return np.vstack(in_threads(blended, jobs))
 
     def check(self) -> None:
         """Raise ValueError unless every array fits the others."""

@@ -31,6 +31,8 @@ class Forecast(msgspec.Struct, frozen=True):
     future_rows: int
     # None where the earlier rows are too few to fit.
     loss: float | None
+    # Where only a sample of the training rows was used: its loss on a random split.
+    random_loss: float | None = None
 
 
 class Residuals(msgspec.Struct, frozen=True):

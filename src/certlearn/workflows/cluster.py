@@ -6,9 +6,11 @@ import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from copy import copy
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from joblib import ParallelBackendBase, parallel_config
 
@@ -54,9 +56,10 @@ def on_cluster(scheduler: Any) -> Iterator[None]:
 
 
 class _Cluster(ParallelBackendBase):  # type: ignore[misc]
-    """Each job carries its data, so Dask can run it again when a worker dies.
+    """The scheduler keeps each job's data, so Dask can run it again when a worker dies.
 
-    joblib's own Dask backend scatters large arguments, and those are lost with their worker.
+    joblib's own Dask backend scatters large arguments, and those are lost with their worker. Here,
+    an argument that says `is_shared` is sent once, as a task of its own on which the jobs depend.
     """
 
     default_n_jobs = -1
@@ -65,13 +68,14 @@ class _Cluster(ParallelBackendBase):  # type: ignore[misc]
     def __init__(self, client: Any, waiters: ThreadPoolExecutor) -> None:
         super().__init__(nesting_level=0)
         self.client, self.waiters = client, waiters
+        self.sent: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 
     def effective_n_jobs(self, n_jobs: int | None) -> int:
         # joblib takes 1 to mean "here".
         return 1 if n_jobs == 1 else max(2, self._threads())
 
-    def submit(self, func: Callable[[], Any], callback: Any = None) -> Future[Any]:
-        waiter = self.waiters.submit(self._result, func)
+    def submit(self, func: Any, callback: Any = None) -> Future[Any]:
+        waiter = self.waiters.submit(self._result, func, self._take_out_shared(func))
         waiter.add_done_callback(callback)
         return waiter
 
@@ -81,11 +85,26 @@ class _Cluster(ParallelBackendBase):  # type: ignore[misc]
     def _threads(self) -> int:
         return sum(self.client.nthreads().values())
 
-    def _result(self, job: Callable[[], Any]) -> Any:
+    def _take_out_shared(self, batch: Any) -> list[Any]:
+        """Leave a gap for each shared argument, and return the tasks that fill the gaps."""
+        tasks = []
+
+        def gap_for(argument: Any) -> Any:
+            if not getattr(type(argument), "is_shared", False):
+                return argument
+            if argument not in self.sent:
+                self.sent[argument] = self.client.submit(partial(_shared, argument), pure=False)
+            tasks.append(self.sent[argument])
+            return _Gap
+
+        _map_arguments(batch, gap_for)
+        return tasks
+
+    def _result(self, job: Any, shared: list[Any]) -> Any:
         from distributed import KilledWorker
 
         try:
-            future = self.client.submit(_run, job, _code_digest(), pure=False)
+            future = self.client.submit(_run, job, _code_digest(), *shared, pure=False)
             staffed_at = time.monotonic()
             while time.monotonic() - staffed_at < _SECONDS_WITHOUT_WORKERS:
                 try:
@@ -104,9 +123,24 @@ class _Cluster(ParallelBackendBase):  # type: ignore[misc]
         raise ConnectionError(f"The cluster has had no worker for {_SECONDS_WITHOUT_WORKERS} s.")
 
 
-def _run(job: Callable[[], Any], code_digest: str) -> Any:
+class _Gap:
+    """Stands for a shared argument on the way to a worker."""
+
+
+def _shared(argument: Any) -> Any:
+    return argument
+
+
+def _map_arguments(batch: Any, change: Callable[[Any], Any]) -> None:
+    batch.items = [(work, tuple(map(change, given)), named) for work, given, named in batch.items]
+
+
+def _run(job: Any, code_digest: str, *shared: Any) -> Any:
     if code_digest != _code_digest():
         raise InputError("A worker has another release of certlearn. Install this one everywhere.")
+    # A copy, since the job may be run again in this process.
+    job, filling = copy(job), iter(shared)
+    _map_arguments(job, lambda argument: next(filling) if argument is _Gap else argument)
     return job()
 
 

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from certlearn.errors import InputError
 from certlearn.learn.automatic import Learned, Progress, learn
-from certlearn.learn.candidates import CANDIDATES
+from certlearn.learn.candidates import CANDIDATES, LARGER
 from certlearn.learn.choice import Choice
 from certlearn.learn.diagnosis.extrapolation import Extrapolation
 from certlearn.learn.diagnosis.ladder import Ladder, Measured, Settled
@@ -135,7 +135,7 @@ def _climb(learned: Learned, wishes: Wishes) -> tuple[Ladder, dict[str, Measured
 
 def _blend_of(learned: Learned, other: Choice) -> Choice:
     """The learned model's recipe, ready to be fitted again on the folds of the `other` choice."""
-    named = {(c.family, c.name): c for c in CANDIDATES}
+    named = {(c.family, c.name): c for c in (*CANDIDATES, *LARGER.values())}
     sharpness = {(m.weight, m.view): m.sharpness for m in learned.model.members}
     weights = {}
     for tried in (tried for tried in learned.tried if tried.weight):

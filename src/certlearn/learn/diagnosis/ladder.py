@@ -12,10 +12,10 @@ from sklearn.tree import DecisionTreeRegressor
 from certlearn.learn.choice import Choice
 from certlearn.learn.folds import Fold, validated
 from certlearn.learn.losses import Values, unit_losses
-from certlearn.learn.problem import Learner, Problem, Step
-from certlearn.learn.search import in_parallel
+from certlearn.learn.problem import Learner, Problem, Problems, Step
 from certlearn.models.arrays import Floats
 from certlearn.models.blend import Member
+from certlearn.models.threads import in_parallel, in_threads
 from certlearn.tables.columns import Rows
 
 # A fitted model, from row numbers to outputs.
@@ -23,6 +23,7 @@ Fitted = Callable[[Rows], Floats]
 
 _HALVINGS = 3
 _ROWS_FOR_TRAINING_ERROR, _MOST_NEIGHBOURS = 500, 10_000
+_MOST_ROWS_A_TREE = 50_000
 
 
 @dataclass(frozen=True)
@@ -67,12 +68,19 @@ def _is_clear(gains: Floats) -> bool:
     return bool(gains.mean() > 2 * gains.std() / np.sqrt(len(gains)))
 
 
+def _small_tree(leaves: int, problems: Problems, rows: Rows, seed: int) -> Any:
+    problem = problems.of("scaled", rows[:_MOST_ROWS_A_TREE])
+    # On class indicators, least squares makes the splits of the Gini impurity.
+    tree = DecisionTreeRegressor(max_leaf_nodes=leaves, random_state=seed)
+    return tree.fit(problem.features, problem.targets)
+
+
 class Ladder:
     """The folds, the loss and the cap are those of `choice`."""
 
     def __init__(self, choice: Choice) -> None:
         self.choice, self.training, self.folds = choice, choice.training, choice.folds
-        self.features = self.training.scaling.view(self.training.raw, "scaled")
+        self.problems = self.training.problems({"scaled"})
         # For each size, each fold's training rows. The other half of the largest comes last.
         steps = [choice.folds]
         for _ in range(_HALVINGS):
@@ -93,13 +101,12 @@ class Ladder:
         return self._measure([list(map(fit, sets)) for sets in self.row_sets])
 
     def tree(self, leaves: int) -> Measured:
-        def fit(rows: Rows) -> Fitted:
-            # On class indicators, least squares makes the splits of the Gini impurity.
-            tree = DecisionTreeRegressor(max_leaf_nodes=leaves, random_state=self.choice.seed)
-            tree.fit(self.features[rows], self.training.targets[rows])
-            return lambda asked: tree.predict(self.features[asked]).reshape(len(asked), -1)
+        def outputs(tree: Any, asked: Rows) -> Floats:
+            return np.reshape(tree.predict(self._scaled(asked)), (len(asked), -1))
 
-        fitted = in_parallel(fit, [(rows,) for sets in self.row_sets for rows in sets])
+        seed = self.choice.seed
+        jobs = [(leaves, self.problems, rows, seed) for sets in self.row_sets for rows in sets]
+        fitted = [partial(outputs, tree) for tree in in_parallel(_small_tree, jobs)]
         return self._measure(self._by_size(fitted))
 
     def blend(self, choice: Choice) -> Measured:
@@ -116,9 +123,12 @@ class Ladder:
         guesses = []
         for fold in self.folds:
             known = fold.training[:_MOST_NEIGHBOURS]
-            places = pairwise_distances_argmin(self.features[fold.validation], self.features[known])
+            places = pairwise_distances_argmin(self._scaled(fold.validation), self._scaled(known))
             guesses.append(self.training.truth[known[places]])
         return self._losses(np.concatenate(guesses))
+
+    def _scaled(self, rows: Rows) -> Floats:
+        return self.problems.features("scaled", rows)
 
     def _by_size(self, fitted: Sequence[Fitted]) -> list[Sequence[Fitted]]:
         return [fitted[i : i + len(self.folds)] for i in range(0, len(fitted), len(self.folds))]
@@ -132,7 +142,7 @@ class Ladder:
             pairs = zip(models, (rows[:_ROWS_FOR_TRAINING_ERROR] for rows in sets), strict=True)
             return float(np.mean([self.choice.loss(model(rows), rows) for model, rows in pairs]))
 
-        *by_size, other_half = in_parallel(predictions, zip(fitted))
+        *by_size, other_half = in_threads(predictions, zip(fitted))
         losses = np.array(list(map(self._losses, by_size)))
         losses[-2] = (losses[-2] + self._losses(other_half)) / 2
         # Two models from disjoint rows are independent draws, so half of their mean squared
@@ -141,7 +151,7 @@ class Ladder:
         error = (self._apart(by_size[-2], truth) + self._apart(other_half, truth)) / 2
         variance = self._apart(by_size[-2], other_half) / 2
         training_errors = np.array(
-            in_parallel(training_error, zip(fitted[:-1], self.row_sets, strict=False))
+            in_threads(training_error, zip(fitted[:-1], self.row_sets, strict=False))
         )
         return Measured(losses, training_errors, max(error - variance, 0.0), min(variance, error))
 

@@ -170,7 +170,7 @@ def pu_run(
         progress(f"Trying models on {len(training.raw):,} rows")
         choice, scored, tried = choose(training, search, terms.prior, terms.design, wishes.seed)
         progress("Fitting the chosen model")
-        [members] = choice.refit(np.arange(len(training.raw)))
+        members = choice.final_members()
         harms = importance(choice)
     calibration = scored.calibration(scored.prior(terms.prior))
     output = Classes((marked.negative, marked.positive), calibration=calibration)

@@ -12,7 +12,7 @@ from certlearn.learn.blending import blend_weights
 from certlearn.learn.boosted import Boosted
 from certlearn.learn.candidates import FAMILIES
 from certlearn.learn.choice import Choice
-from certlearn.learn.folds import Fold, make_folds, validated
+from certlearn.learn.folds import MANY_ROWS, Fold, search_folds, validated
 from certlearn.learn.forest import Forest
 from certlearn.learn.kernel_ridge import KernelRidge
 from certlearn.learn.linear import Penalised
@@ -20,9 +20,10 @@ from certlearn.learn.problem import Learner
 from certlearn.learn.pu.deciding import Scored
 from certlearn.learn.pu.minimisers import Minimiser
 from certlearn.learn.pu.risks import Loss
-from certlearn.learn.search import Trial, cross_validate, in_parallel
+from certlearn.learn.search import Trial, cross_validate
 from certlearn.learn.training import Training
 from certlearn.models.summary import Tried
+from certlearn.models.threads import in_parallel
 from certlearn.tables.columns import Rows
 
 # These tell the labelled rows from the others.
@@ -36,8 +37,8 @@ _CONTRASTS: tuple[Learner, ...] = (
     KernelRidge("scaled", "gauss", 0.5),
     Penalised("ranked"),
 )
-# On more rows, kernel models cost far more than they add, so they must be asked for.
-_MOST_ROWS_FOR_KERNELS = 10_000
+# On more rows, these families cost far more than they add, so they must be asked for.
+_MOST_ROWS = {"kernel": 10_000, "forest": MANY_ROWS}
 _ENOUGH_POSITIVES = 1500
 
 
@@ -60,7 +61,7 @@ class Search:
             )
 
     def allows(self, family: str, n_rows: int) -> bool:
-        is_cheap = family != "kernel" or n_rows <= _MOST_ROWS_FOR_KERNELS
+        is_cheap = n_rows <= _MOST_ROWS.get(family, n_rows)
         return self.model == family or (self.model == "auto" and is_cheap)
 
     def minimisers(self, prior: float, design: Design, n_rows: int) -> list[Minimiser]:
@@ -78,7 +79,7 @@ class Search:
 
 
 def pu_folds(units: Rows, labelled: Rows) -> list[Fold]:
-    return make_folds(units, labelled, int(_ENOUGH_POSITIVES / max(labelled.mean(), 1e-9)))
+    return search_folds(units, labelled, int(_ENOUGH_POSITIVES / max(labelled.mean(), 1e-9)))
 
 
 def choose(
@@ -100,7 +101,7 @@ def choose(
 
     # A risk minimiser gives the probability of being positive, not that of being labelled.
     ceiling = first.ceiling(prior)
-    scaled = {view: replace(p, targets=p.targets / ceiling) for view, p in problems.items()}
+    scaled = replace(problems, targets=problems.targets / ceiling)
     jobs = [(m, 0, scaled, folds, seed) for m in search.minimisers(prior, design, n_rows)]
     scales = {} if search.loss else dict.fromkeys(trials, 1.0)
     scales |= dict.fromkeys(in_parallel(cross_validate, jobs), ceiling)

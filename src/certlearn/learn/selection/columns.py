@@ -31,7 +31,7 @@ def select_columns(
     """The sample with only its `most` useful columns or, for "best", as many as help."""
     if most != "best" and (not isinstance(most, Integral) or most < 1):
         raise InputError(f"--max-features must be a whole number from 1 up, not {most!r}.")
-    within_reach = max(int(sample.units[:_MOST_ROWS][-1]) + 1, _LEAST_UNITS)
+    within_reach = max(sample.units_within(_MOST_ROWS), _LEAST_UNITS)
     n_units = min(training_units or int(_SHARE * sample.n_units), within_reach)
     if n_units < _LEAST_UNITS:
         raise InputError(
