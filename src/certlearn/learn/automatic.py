@@ -1,7 +1,6 @@
 """The automatic fit: grow the training prefix while that is expected to lower the bound."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,13 +19,11 @@ from certlearn.learn.objective import Objective
 from certlearn.learn.problem import Learner
 from certlearn.learn.sample import Sample
 from certlearn.learn.training import Training
-from certlearn.learn.wishes import Wishes, planning_delta
+from certlearn.learn.wishes import Progress, Wishes, planning_delta
 from certlearn.models.arrays import Floats
 from certlearn.models.model import Model
 from certlearn.models.selection import Selection
 from certlearn.models.summary import Forecast, Tried
-
-Progress = Callable[[str], None]
 
 _LEAST_SHARE = 0.3
 # All candidates are tried on at most this many rows; only the survivors go on to more.

@@ -8,7 +8,6 @@ import numpy as np
 from certlearn.certificate import DataRecord, ModelRecord, Settings, issue
 from certlearn.errors import InputError
 from certlearn.evidence import Unit
-from certlearn.learn.automatic import Progress, learn
 from certlearn.learn.evaluation import Evaluation
 from certlearn.learn.forecasting import forecast_notes
 from certlearn.learn.fresh import fresh_rows, with_items
@@ -16,7 +15,7 @@ from certlearn.learn.items import draws_are_items, item_column, items_note
 from certlearn.learn.provenance import columns_left_out, provenance_of
 from certlearn.learn.sample import Roles, Sample, draw_sample
 from certlearn.learn.theory.rules import rules_run
-from certlearn.learn.wishes import Wishes
+from certlearn.learn.wishes import Progress, Wishes
 from certlearn.models.outputs import Classes, Quantity, Threshold
 from certlearn.models.run import Run
 from certlearn.models.storage import StoredModel, model_sha256
@@ -33,6 +32,9 @@ def fit_run(
     request = wishes.request(sample)
     if wishes.model == "rules":
         return rules_run(source, sample, request, wishes, test, progress)
+    # Imported here, as rules need none of scikit-learn, which takes over a second to load.
+    from certlearn.learn.automatic import learn
+
     test_rows = None if test is None else _checked_test_rows(test, sample, wishes)
     learned = learn(sample, request, wishes, test_rows, progress)
 

@@ -1,6 +1,6 @@
 """What the user asks of a fit."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,8 @@ from certlearn.evidence import Unit
 from certlearn.learn.evaluation import Evaluation, default_metrics
 from certlearn.learn.sample import Sample
 from certlearn.tables import Texts
+
+Progress = Callable[[str], None]
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from certlearn.evidence import Case
-from certlearn.learn.automatic import Progress
 from certlearn.learn.diagnosis.diagnosing import diagnose_sample
 from certlearn.learn.diagnosis.records import Diagnosis
 from certlearn.learn.fitting import read_sample
 from certlearn.learn.sample import Roles
 from certlearn.learn.targets import Task
-from certlearn.learn.wishes import Wishes
+from certlearn.learn.wishes import Progress, Wishes
 from certlearn.report.diagnosis import article
 from certlearn.workflows.outputs import PathLike, check_outputs
 

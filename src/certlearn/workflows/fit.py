@@ -7,11 +7,10 @@ from certlearn.bounds.pu import GivenPrior
 from certlearn.bounds.pu_region import Design
 from certlearn.errors import InputError
 from certlearn.evidence import Case
-from certlearn.learn.automatic import Progress
 from certlearn.learn.fitting import fit_run
 from certlearn.learn.sample import Roles
 from certlearn.learn.targets import Task
-from certlearn.learn.wishes import Wishes
+from certlearn.learn.wishes import Progress, Wishes
 from certlearn.models.run import Run
 from certlearn.tables import column_names
 from certlearn.workflows.folders import check_folder, save

@@ -11,7 +11,7 @@ from msgspec.structs import asdict
 from threadpoolctl import threadpool_limits
 
 from certlearn.errors import InputError
-from certlearn.learn.automatic import Learned, Progress, learn
+from certlearn.learn.automatic import Learned, learn
 from certlearn.learn.candidates import CANDIDATES, LARGER
 from certlearn.learn.choice import Choice
 from certlearn.learn.diagnosis.extrapolation import Extrapolation
@@ -21,7 +21,7 @@ from certlearn.learn.holdout import size_for_share
 from certlearn.learn.linear import Penalised
 from certlearn.learn.problem import Learner
 from certlearn.learn.sample import Sample
-from certlearn.learn.wishes import Wishes
+from certlearn.learn.wishes import Progress, Wishes
 from certlearn.models.arrays import Floats
 from certlearn.models.outputs import Quantity
 

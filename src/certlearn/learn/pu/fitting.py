@@ -19,7 +19,6 @@ from certlearn.evidence import Evidence
 from certlearn.evidence.pu import Flags
 from certlearn.evidence.pu_ids import check_pair
 from certlearn.evidence.pu_rows import groups_note, one_of_each, read_marked, tally_flags
-from certlearn.learn.automatic import Progress
 from certlearn.learn.cells import cell_values
 from certlearn.learn.evaluation import CANDIDATE
 from certlearn.learn.fitting import read_sample
@@ -32,7 +31,7 @@ from certlearn.learn.pu.search import Search, choose
 from certlearn.learn.pu.twins import without_copied_positives
 from certlearn.learn.sample import Roles, Sample
 from certlearn.learn.training import Training
-from certlearn.learn.wishes import Wishes
+from certlearn.learn.wishes import Progress, Wishes
 from certlearn.models.arrays import Floats
 from certlearn.models.model import Model
 from certlearn.models.outputs import Classes

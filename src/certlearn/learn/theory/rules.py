@@ -12,7 +12,6 @@ from certlearn.certificate import DataRecord, ModelRecord, Request, Settings, is
 from certlearn.errors import InputError
 from certlearn.evidence import Evidence, Unit, metric_named
 from certlearn.evidence.training import TrainingErrors
-from certlearn.learn.automatic import Progress
 from certlearn.learn.encode import indicator_counts, learn_scaling
 from certlearn.learn.evaluation import CANDIDATE, Evaluation
 from certlearn.learn.provenance import columns_left_out, provenance_of
@@ -21,7 +20,7 @@ from certlearn.learn.theory.menus import Menus
 from certlearn.learn.theory.notes import sample_notes
 from certlearn.learn.theory.search import best_rules
 from certlearn.learn.training import Training
-from certlearn.learn.wishes import Wishes, planning_delta
+from certlearn.learn.wishes import Progress, Wishes, planning_delta
 from certlearn.models.blend import Member
 from certlearn.models.encoding import CategoryColumn, encode
 from certlearn.models.model import Model
