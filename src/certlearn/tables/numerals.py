@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 _PLAIN = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,4})?", re.ASCII)
 _INFINITE = re.compile(r"[+-]?inf(?:inity)?", re.IGNORECASE | re.ASCII)
+# As ledgers write it. Without a fraction it may be a grade or an open range, such as 1990-.
+_MINUS_LAST = re.compile(r"\d[\d.,]*[.,]\d+-")
 _SPACES = " \u00a0\u202f\u2009"
 
 
@@ -33,6 +35,8 @@ def parse_number(text: str, decimal: str) -> float | None:
         return float(text)
     if text[:1] == "(" and text[-1:] == ")":  # An accountant's minus.
         text = "-" + text[1:-1]
+    elif _MINUS_LAST.fullmatch(text):
+        text = "-" + text[:-1]
     if not (parts := _WRITTEN[decimal].fullmatch(text)):
         return None
     whole = parts["whole"].replace(parts["mark"] or " ", "")
