@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from certlearn.errors import InputError
 from certlearn.tables import Numbers, Texts, column_of, label_key
 from certlearn.tables.kinds import is_gap
+from certlearn.tables.writing import unguarded
 
 Case = Literal["ignore", "keep"]
 Codes = NDArray[np.intp]
@@ -33,11 +34,13 @@ def match(
     The first column says what the classes are: it gives their spelling, and unless `case` is given
     it may not hold two values that differ only in letter case. Those `listed` are classes too.
     """
-    apart = _kept_apart(columns, case, what)
-    keys = [
-        [level if level in apart else class_key(level, case == "keep") for level in column.levels]
-        for column in columns
-    ]
+    # Two groups taken for one make no claim false.
+    apart = set() if what == "groups" else _kept_apart(columns, case, what)
+
+    def key_of(level: str) -> str:
+        return level if level in apart else class_key(unguarded(level), case == "keep")
+
+    keys = [list(map(key_of, column.levels)) for column in columns]
     names: dict[str, str] = {}
     for column, column_keys in zip(columns, keys, strict=True):
         uses = np.bincount(column.codes + 1, counts, len(column.levels) + 1)[1:]
@@ -46,10 +49,10 @@ def match(
             level = column.levels[i]
             name = names.setdefault(column_keys[i], level)
             unsure = name != level and case is None and column is columns[0]
-            if unsure and class_key(name, True) != class_key(level, True):
+            if unsure and len({class_key(unguarded(v), True) for v in (name, level)}) > 1:
                 raise _unsure(what, name, level)
     for name in listed:
-        names.setdefault(name if name in apart else class_key(name, case == "keep"), name)
+        names.setdefault(key_of(name), name)
     order = sorted(names, key=lambda key: _natural(names[key]))
     position = {key: i for i, key in enumerate(order)}
     codes = [
@@ -83,8 +86,10 @@ def class_named(classes: Sequence[str], name: str) -> int:
     if name in classes:
         return classes.index(name)
     for keep_case in (True, False):
-        key = class_key(name, keep_case)
-        found = [at for at, other in enumerate(classes) if class_key(other, keep_case) == key]
+        key = class_key(unguarded(name), keep_case)
+        found = [
+            at for at, other in enumerate(classes) if class_key(unguarded(other), keep_case) == key
+        ]
         if len(found) == 1:
             return found[0]
     raise InputError(

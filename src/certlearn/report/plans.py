@@ -58,7 +58,9 @@ def sentences(plan: Plan) -> Iterator[str]:
 
 
 def plan_text(plan: Plan, *, markdown: bool = False) -> str:
-    first, *rest = map(printable, (*sentences(plan), *plan.notes))
+    from certlearn.report.markdown import escaped
+
+    first, *rest = map(escaped if markdown else printable, (*sentences(plan), *plan.notes))
     points = [point for at, point in enumerate(plan.curve, 1) if at % 10 == 0]
     table = [f"  {'Labels':>13}  Chance"] + [
         f"  {n:>13,}  {_percent(chance):>6}  {'#' * round(chance * _BAR)}".rstrip()

@@ -47,3 +47,8 @@ def _spelled(values: Any) -> list[str]:
 
 def _inert(text: str) -> str:
     return "'" + text if _FORMULA.match(text) and not is_number(text.strip()) else text
+
+
+def unguarded(text: str) -> str:
+    """A cell without the quote that `write_csv` gave it, so that '+ve is the label +ve again."""
+    return text[1:] if text[:1] == "'" and _inert(text[1:]) == text else text
