@@ -14,15 +14,14 @@ class _Input(click.types.StringParamType):
     """A file to read, which may be `-` or a pipe."""
 
     def convert(self, value: str, param: Any, ctx: click.Context | None) -> str:
-        from certlearn.tables.paths import spooled
+        from certlearn.tables.paths import is_pipe, spooled
 
-        if ctx is None or ctx.resilient_parsing:
+        if ctx is None or ctx.resilient_parsing or not is_pipe(value):
             return value
-        if (path := str(ctx.obj.enter_context(spooled(value)))) != value:
-            # So that `kill`, too, removes the copy.
-            before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-            ctx.obj.callback(signal.signal, signal.SIGTERM, before)
-        return path
+        # So that `kill`, too, removes the copy.
+        before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        ctx.obj.callback(signal.signal, signal.SIGTERM, before)
+        return str(ctx.obj.enter_context(spooled(value)))
 
 
 def _set_encoding(ctx: click.Context, _: click.Parameter, name: str | None) -> None:
@@ -62,7 +61,7 @@ group = click.option(
 case = click.option(
     "--case",
     type=click.Choice(["ignore", "keep"], case_sensitive=False),
-    help="Whether labels or groups such as a and A, or 1.1 and 1.10, are the same.",
+    help="Whether labels or groups such as a and A, or labels 1.1 and 1.10, are the same.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result alone, as JSON.")
 report = click.option("--report", metavar="FILE", help="Write a report: FILE.html or FILE.md.")

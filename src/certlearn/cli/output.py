@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, NoReturn
 
 import click
 
+from certlearn.errors import InputError
+
 if TYPE_CHECKING:
     from certlearn.certificate import Certificate
 
@@ -23,7 +25,7 @@ def emit(text: str, *, utf8: bool = False) -> None:
         # Python flushes standard output once more on exit, and would complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if not isinstance(error, BrokenPipeError):
-            raise
+            raise InputError(f"Cannot write the output: {error.strerror}.") from None
 
 
 @contextmanager
@@ -34,9 +36,8 @@ def progress_line() -> Iterator[Callable[[str], None]]:
 
     columns = SpinnerColumn(), TimeElapsedColumn(), TextColumn("{task.description}")
     console = Console(stderr=True)
-    with Progress(
-        *columns, console=console, transient=True, disable=not sys.stderr.isatty()
-    ) as line:
+    is_seen = sys.stderr is not None and sys.stderr.isatty()
+    with Progress(*columns, console=console, transient=True, disable=not is_seen) as line:
         task = line.add_task("Starting")
         yield lambda stage: line.update(task, description=stage)
 

@@ -28,6 +28,6 @@ def command(folder: str, table: str, out: str | None) -> None:
         text = io.StringIO()
         write_csv(predictions.columns(), text)
         lines = text.getvalue()
-        if sys.stdout.isatty():
+        if sys.stdout is not None and sys.stdout.isatty():
             lines = "\n".join(map(printable, lines.split("\n")))
         emit(lines, utf8=True)

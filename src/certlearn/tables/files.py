@@ -40,10 +40,18 @@ def naming(path: Path) -> Iterator[None]:
         raise InputError(f"{path.name} is nested too deeply to be read.") from None
 
 
-def is_gzip(path: Path) -> bool:
+def open_file(path: Path) -> io.BufferedReader:
+    """A table is read several times, and must end."""
     if path.exists() and not path.is_file():
-        raise InputError("it is a folder or a pipe. Give the path of a file.")
-    with path.open("rb") as file:
+        raise InputError(
+            "it is a device, a pipe or a folder. Give the path of a file; in Python, "
+            "certlearn.tables.spooled makes one of a pipe."
+        )
+    return path.open("rb")
+
+
+def is_gzip(path: Path) -> bool:
+    with open_file(path) as file:
         return file.read(2) == b"\x1f\x8b"
 
 

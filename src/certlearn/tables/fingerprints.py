@@ -13,7 +13,7 @@ import numpy as np
 
 from certlearn.tables.cells import EXACT_INTEGERS, Cells, encode
 from certlearn.tables.columns import Column, Dates, Numbers, Texts
-from certlearn.tables.files import naming, path_of
+from certlearn.tables.files import naming, open_file, path_of
 from certlearn.tables.frames import read_memory
 from certlearn.tables.kinds import as_column
 from certlearn.tables.parquet_folders import data_files
@@ -48,7 +48,7 @@ def joint_fingerprint(sources: Sequence[Any]) -> tuple[str, str]:
 
 
 def _of_file(path: Path) -> str:
-    with path.open("rb") as file:
+    with open_file(path) as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 

@@ -30,7 +30,7 @@ def spooled(path: PathLike) -> Iterator[str]:
     The copy has the pipe's name, or `stdin`, and is removed at the end of the block.
     """
     given = os.fspath(path)
-    if given not in _STDIN and not _DESCRIPTOR.fullmatch(given) and not _is_fifo(given):
+    if not is_pipe(given):
         yield given
         return
     name = "stdin" if given in _STDIN else Path(given).name
@@ -43,8 +43,9 @@ def spooled(path: PathLike) -> Iterator[str]:
             raise
 
 
-def _is_fifo(path: str) -> bool:
-    return os.path.exists(path) and Path(path).is_fifo()
+def is_pipe(path: str) -> bool:
+    is_fifo = os.path.exists(path) and Path(path).is_fifo()
+    return is_fifo or path == "-" or bool(_DESCRIPTOR.fullmatch(path))
 
 
 def _copy(given: str, copy: Path) -> None:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from certlearn.tables.cells import Cells
 from certlearn.tables.columns import Numbers
 from certlearn.tables.kinds import as_column, is_gap
-from certlearn.tables.numerals import is_number
+from certlearn.tables.numerals import is_number, parse_number
 
 # With fewer numbers than this, a sum such as 1, 2, 3, 6 may be chance.
 _LEAST_TERMS = 5
@@ -24,7 +24,7 @@ def last_row_kind(
     """`head` holds the first cells of each column, and `column` gives all of one."""
     numeric = [at for at, cell in enumerate(last) if is_number(cell.strip())]
     # A total stands out from the first rows, so most files need no column added up.
-    tall = [at for at in numeric if _stands_out(_numbers([*head[at], last[at]], decimal))]
+    tall = [at for at in numeric if _exceeds(last[at], head[at], decimal)]
     values = {at: _numbers(column(at), decimal) for at in tall}
     telling = [v[:-1] for v in values.values() if _stands_out(v) and _ends_in_sum(v)]
     if sum(map(np.count_nonzero, telling)) < _LEAST_TERMS:
@@ -62,6 +62,15 @@ def _numbers(cells: Cells, decimal: str | None) -> NDArray[np.float64]:
     if not isinstance(column, Numbers):
         return np.zeros(len(cells))
     return np.where(np.abs(column.values) < 1e200, column.values, 0)
+
+
+def _exceeds(cell: str, others: Sequence[str], decimal: str | None) -> bool:
+    def size(text: str) -> float:
+        readings = (parse_number(text.strip(), mark) for mark in (decimal or ".") + ".,")
+        return abs(next((value for value in readings if value is not None), 0))
+
+    most = size(cell)
+    return all(size(other) < most for other in others)
 
 
 def _stands_out(values: NDArray[np.float64]) -> bool:

@@ -1,9 +1,11 @@
 """What certify, compare and threshold share: options in, a certificate out."""
 
 import re
-from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from functools import partial
 from numbers import Real
+from threading import Thread
 from typing import Any, Literal, TypedDict
 
 from msgspec.structs import replace
@@ -127,14 +129,27 @@ def run_job(
     )  # fmt: skip
     for source in (*sources, asked.get("costs")):
         check_outputs(source, out, report)
-    with ThreadPoolExecutor(1) as pool:
-        digest = pool.submit(fingerprint, sources[0] if len(sources) == 1 else sources)
-        tallied = tally_predictions(table, settings, request)
-        certificate = issue(tallied.tallies, request, notes=tallied.notes)
+    digest = _meanwhile(partial(fingerprint, sources[0] if len(sources) == 1 else sources))
+    tallied = tally_predictions(table, settings, request)
+    certificate = issue(tallied.tallies, request, notes=tallied.notes)
     data = DataRecord.hashed_as(digest.result(), tallied.name, tallied.rows, tallied.settings)
     certificate = resumed(replace(certificate, data=data), tallied.orders, out)
     write_outputs(certificate, out, report)
     return certificate
+
+
+def _meanwhile(work: Callable[[], tuple[str, str]]) -> Future[tuple[str, str]]:
+    """In a thread that an error or Ctrl-C does not wait for, as it would for an executor's."""
+    future = Future[tuple[str, str]]()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return future
 
 
 def _with_names(rule: str, columns: tuple[str, ...], values: str | None) -> str:
