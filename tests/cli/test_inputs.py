@@ -17,6 +17,7 @@ from click.testing import CliRunner
 import certlearn
 from certlearn.cli import main, options
 from certlearn.errors import InputError
+from certlearn.tables import write_csv
 
 TABLE = "y,p,q\n" + "".join(f"{i % 2},{i % 2 or i % 7 // 6},{i / 99:.2f}\n" for i in range(90))
 CERTIFY = "certify {} --label y --prediction p"
@@ -105,6 +106,10 @@ def test_labels_that_differ_by_a_last_zero_are_not_merged_unasked():
         assert certlearn.certify(labels, predictions, case=case).claims[0].estimate == error
 
 
+def test_groups_that_differ_by_a_last_zero_stay_one_draw():
+    assert certlearn.certify([0, 1, 1], [0, 1, 1], group=["1.1", "1.10", "2"]).claims[0].n == 2
+
+
 def test_half_a_character_is_spelled_out():
     certificate = certlearn.certify(["a\ud800", "b"], ["a\ud800", "b"], out="c.json")
     assert certificate.claims[0].estimate == 0
@@ -123,3 +128,30 @@ def test_a_zero_byte_in_a_path_is_bad_input():
     ):
         with pytest.raises(InputError):
             use("a\0b")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "certify {t} --label y --prediction {p} --metric per_class_recall --by {p}",
+        "compare {t} --label y --prediction {p} --prediction q",
+        "plan {t} --label y --prediction {p} --require error<0.5",
+    ],
+)
+def test_text_stays_text(line):
+    odd = "<script>[red]$\\frac{$'\x1b[31m"
+    right = [f"{odd}{i % 2}" for i in range(40)]
+    write_csv({"y": right, odd: [right[1], *right[1:]], "q": right}, f"{odd}.csv")
+    line = line.format(t=shlex.quote(f"{odd}.csv"), p=shlex.quote(odd))
+    for report in ("r.md", "r.html"):
+        result, text = run(f"{line} --report {report}"), Path(report).read_text("utf-8")
+        assert (result.exit_code, "<script>[red]" in result.stdout) == (0, True)
+        assert "\x1b" not in text
+        assert "<script>" not in text
+
+
+def test_a_label_that_was_guarded_as_a_formula_is_the_same_label():
+    write_csv({"p": ["+ve", "-ve", "-ve"]}, "p.csv")
+    written = Path("p.csv").read_text().split()[1:]
+    assert written[0] == "'+ve"
+    assert certlearn.certify(["+ve", "-ve", "+ve"], written).claims[0].estimate == 1 / 3

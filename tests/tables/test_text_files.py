@@ -30,6 +30,7 @@ SAVED = {
     "bars": CLEAN.replace(",", "|"),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ",").replace("1250", "1.250"),
     "thousands": CLEAN.replace("1250.5", '"1,250.50"'),
+    "minus last": CLEAN.replace("-3", "3.00-"),
     "utf-8 mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
