@@ -53,8 +53,15 @@ def test_the_three_parts_where_they_are_known():
         assert model.bias_and_noise + model.variance == pytest.approx(model.errors[-2])
     assert found.model("Tree of 64 leaves").variance > 3 * found.model("Tree of 8 leaves").variance
     assert found.beats_guessing
-    assert found.recommendation != "bigger model"
+    assert found.recommendation == "limit"
     assert found.forecasts[-1].low < 0.1 < found.forecasts[-1].high
+
+
+@pytest.mark.parametrize("seed", [2, 5])
+def test_a_curve_that_has_just_reached_its_limit_asks_for_no_more_data(seed):
+    found = diagnose(band(2500, 0.1), "y", holdout=0.1, seed=seed)
+    assert found.forecasts[-1].estimate < 0.9 * found.forecasts[0].estimate
+    assert found.recommendation == "limit"
 
 
 def test_a_linear_model_of_a_band_needs_a_bigger_one():

@@ -171,8 +171,11 @@ def _recommendation(
 ) -> Recommendation:
     if best.error < (1 - _GAIN_FROM_A_MODEL) * own.error:
         return "bigger model"
-    # Forecasts tend to understate a slow, steady fall, so a clear one needs to promise less.
-    wanted = _GAIN_FROM_A_FALL if own.is_falling and own.beats(guess) else _GAIN_FROM_ROWS
+    # Forecasts tend to understate a slow, steady fall, so a clear one needs to promise less. But a
+    # model that errs as much on its own rows has just come to the end of its fall.
+    has_room = own.training_errors[-1] < (1 - _GAIN_FROM_A_FALL) * own.error
+    is_steady = own.is_falling and own.beats(guess) and has_room
+    wanted = _GAIN_FROM_A_FALL if is_steady else _GAIN_FROM_ROWS
     return "more data" if ahead[-1].estimate <= (1 - wanted) * ahead[0].estimate else "limit"
 
 
