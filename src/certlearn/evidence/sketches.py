@@ -16,6 +16,7 @@ Span = tuple[float, float]
 
 # Two limbs are finer than a double, and 2³⁴ of them add up in 64 bits.
 _LIMB = 28
+_BLOCK = 2**14  # Values that are worked on together, within the processor's cache.
 
 
 def limbs(values: Floats, span: Span) -> Integers:
@@ -30,7 +31,10 @@ def from_limbs(sums: Integers, span: Span) -> Floats:
 
 
 def exact_total(values: Floats, span: Span) -> Fraction:
-    high, low = limbs(values, span).sum(axis=1).tolist()
+    sums = (
+        limbs(values[at : at + _BLOCK], span).sum(axis=1) for at in range(0, len(values), _BLOCK)
+    )
+    high, low = sum(sums, np.zeros(2, np.int64)).tolist()
     return Fraction((high << _LIMB) + low) * Fraction(2) ** (_exponent(span) - 2 * _LIMB)
 
 
@@ -58,21 +62,21 @@ class Sketch:
 
     @classmethod
     def of(cls, values: Floats, span: Span | None, room: int, zoomed: Sequence[Span] = ()) -> Self:
-        values = np.sort(values) + 0.0
-        starts = np.flatnonzero(np.r_[True, values[1:] != values[:-1]][: len(values)])
-        distinct, counts = values[starts], np.diff(starts, append=len(values))
-        sketch = cls(span, room, 0, distinct, distinct, counts, zoomed)
-        return sketch._fitted() if len(distinct) > room else sketch
+        values = np.asarray(values + 0.0)
+        values.sort()
+        sketch = cls(span, room, 0, values, values, np.empty(0, np.int64), zoomed)
+        shift, starts = sketch._cuts(values, 0)
+        counts = np.diff(starts, append=len(values))
+        highs = values[starts + counts - 1]
+        return replace(sketch, shift=shift, lows=values[starts], highs=highs, counts=counts)
 
     def __add__(self, other: Self) -> Self:
         lows = np.append(self.lows, other.lows)
-        order = lows.argsort(kind="stable")
-        highs, counts = np.append(self.highs, other.highs), np.append(self.counts, other.counts)
-        shift = max(self.shift, other.shift)
-        both = replace(
-            self, shift=shift, lows=lows[order], highs=highs[order], counts=counts[order]
-        )
-        return both._fitted() if len(lows) else both
+        lows = lows[order := lows.argsort(kind="stable")]
+        shift, starts = self._cuts(lows, max(self.shift, other.shift))
+        highs = np.maximum.reduceat(np.append(self.highs, other.highs)[order], starts)
+        counts = np.add.reduceat(np.append(self.counts, other.counts)[order], starts)
+        return replace(self, shift=shift, lows=lows[starts], highs=highs, counts=counts)
 
     def crowded(self) -> list[Span]:
         """Cells of several values that hold so many draws that one value must be very common."""
@@ -80,31 +84,28 @@ class Sketch:
         heavy &= self.lows < self.highs
         return list(zip(self.lows[heavy].tolist(), self.highs[heavy].tolist(), strict=True))
 
-    def _fitted(self) -> Self:
-        if self.span is None:
-            second = (1 - self.lows).view(np.uint64)
-        else:
-            # Even steps, as many as 32 powers of two get.
-            low, high = self.span
-            second = np.ldexp((self.lows - low) / (high - low), 57).astype(np.uint64)
-        first, shift = self.lows.view(np.uint64), self.shift
-        plain = (first[1:] ^ first[:-1]) | (second[1:] ^ second[:-1])
+    def _cuts(self, lows: Floats, shift: int) -> tuple[int, NDArray[np.intp]]:
+        """The least shift, from this one up, at which the cells fit; and where each starts."""
+        plain = np.empty(max(len(lows) - 1, 0), np.uint64)
+        for at in range(0, len(plain), _BLOCK):
+            first, second = self._keys(lows[at : at + _BLOCK + 1])
+            plain[at : at + _BLOCK] = (first[1:] ^ first[:-1]) | (second[1:] ^ second[:-1])
         differences = plain.copy() if self.zoomed else plain
-        ranges = np.searchsorted(
-            self.lows, [(a, math.nextafter(b, math.inf)) for a, b in self.zoomed]
-        )
+        ranges = np.searchsorted(lows, [(a, math.nextafter(b, math.inf)) for a, b in self.zoomed])
         for start, end in ranges.reshape(-1, 2):
             inside = slice(start, max(end - 1, 0))
             differences[inside] = plain[inside].clip(0, 2**41) << 20
-        differences[ranges[(ranges > 0) & (ranges < len(self.lows))] - 1] |= np.uint64(2**62)
-        if np.count_nonzero(differences >> shift) >= self.room:
+        differences[ranges[(ranges > 0) & (ranges < len(lows))] - 1] |= np.uint64(2**62)
+        if np.count_nonzero(differences > (1 << shift) - 1) >= self.room:
             shift = int(np.partition(differences, -self.room)[-self.room]).bit_length()
-        starts = np.flatnonzero(np.r_[True, differences >> shift > 0])
-        highs, counts = (
-            np.maximum.reduceat(self.highs, starts),
-            np.add.reduceat(self.counts, starts),
-        )
-        return replace(self, shift=shift, lows=self.lows[starts], highs=highs, counts=counts)
+        return shift, np.flatnonzero(np.r_[True, differences > (1 << shift) - 1][: len(lows)])
+
+    def _keys(self, values: Floats) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
+        if self.span is None:
+            return values.view(np.uint64), (1 - values).view(np.uint64)
+        # Even steps, as many as 32 powers of two get.
+        steps = (values - self.span[0]) / (self.span[1] - self.span[0]) * 2.0**57
+        return values.view(np.uint64), steps.astype(np.int64).view(np.uint64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,7 +134,7 @@ def _distinct(values: Floats) -> tuple[Floats, NDArray[np.intp]]:
 
 
 # Limbs so short that a matrix product of doubles is exact, whatever order it adds in.
-_SHORT_LIMB, _BLOCK = 14, 2**14
+_SHORT_LIMB = 14
 
 
 @dataclass(frozen=True, eq=False)
