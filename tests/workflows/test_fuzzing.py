@@ -80,6 +80,20 @@ def test_a_field_given_twice_does_not_verify(tmp_path):
     assert "given twice" in verify(path).problems[0]
 
 
+def test_a_prior_that_no_tally_can_hold_does_not_verify(tmp_path):
+    document = json.loads((STORED / "format1_table_pu.json").read_text())
+    document["request"]["terms"]["prior"][0] = 0.999
+    (path := tmp_path / "c.json").write_text(json.dumps(document))
+    assert not verify(path, TABLE)
+
+
+def test_a_model_without_a_cap_is_damaged():
+    files = read_model_files(STORED / "format1_run_kernel")
+    files["model.json"] = files["model.json"].replace(b'"cap": ', b'"cap": -')
+    with pytest.raises(InputError, match="cap is not positive"):
+        StoredModel.from_files(files)
+
+
 @settings(fuzz, max_examples=100)
 @given(randoms)
 @pytest.mark.filterwarnings("ignore:overflow")

@@ -39,9 +39,9 @@ class Kernel(msgspec.Struct, frozen=True, tag="kernel"):
     def check(self, n_features: int, n_outputs: int) -> None:
         check_floats("offset", self.offset, n_outputs)
         check_floats("centres", self.centres, None, n_features)
-        check_floats("anchors", self.anchors, None, n_features)
+        check_floats("anchors", self.anchors, len(self.anchors) or 1, n_features)
         check_floats("projection", self.projection, *[n_features] * min(self.projection.ndim, 2))
-        check_indices("members", self.members, len(self.centres), len(self.anchors) or 1, None)
+        check_indices("members", self.members, len(self.centres), len(self.anchors), None)
         check_floats("weights", self.weights, *self.members.shape, n_outputs)
 
 

@@ -105,6 +105,8 @@ class Quantity(msgspec.Struct, frozen=True, tag="quantity"):
         return (self.centre + self.scale * outputs[:, 0]).clip(0 if self.stops_at_zero else -np.inf)
 
     def check(self) -> None:
+        if self.tolerances.cap <= 0:
+            raise ValueError("the cap is not positive")
         knots = self.tolerances.knots
         check_floats("knots", knots, knots.size or 1)
         check_floats("half_widths", self.tolerances.half_widths, knots.size)

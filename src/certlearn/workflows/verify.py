@@ -123,7 +123,7 @@ def _hash_checks(data: DataRecord, digest: tuple[str, str]) -> Checks:
 def _recount_checks(certificate: Certificate, data: DataRecord, count: Count, done: str) -> Checks:
     try:
         tallies, rows = count()
-    except InputError as error:
+    except ValueError as error:  # Bad input, or an edited request that no tally can hold.
         problems = [f"The table cannot be counted as the certificate says. {error}"]
     else:
         problems = recount_problems(certificate.tallies, tallies)
