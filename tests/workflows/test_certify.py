@@ -130,3 +130,10 @@ def test_a_dash_among_numbered_classes_is_missing_and_not_a_right_answer():
 def test_numbered_classes_may_have_a_decimal_comma(tmp_path):
     (tmp_path / "t.csv").write_text("y;p\n0;0,0\n1;1,0\n1;0,0\n0;0,0\n")
     assert certify_table(tmp_path / "t.csv", label="y", prediction="p").claims[0].estimate == 0.25
+
+
+def test_printing_a_certificate_shows_its_claims_and_not_its_tallies():
+    certificate = certlearn.certify_scores(np.linspace(0, 1, 4000), require="score>=0.4")
+    assert f"lower={certificate.claims[0].lower}" in repr(certificate)
+    assert "certified" in repr(certificate)
+    assert len(repr(certificate)) < 1000

@@ -170,6 +170,14 @@ class Certificate(Record, frozen=True, kw_only=True):
     model: ModelRecord | None
     tallies: tuple[Evidence, ...]
 
+    def __repr__(self) -> str:
+        """Without the tallies, which can run to megabytes."""
+        shown = [*map(repr, self.claims[:5]), *["..."] * (len(self.claims) > 5)]
+        return (
+            f"Certificate(confidence={self.confidence}, verdict={self.verdict!r}, "
+            f"claims=[{', '.join(shown)}], ...)"
+        )
+
     def reading(self) -> AbstractContextManager[None]:
         """A block in which files are decoded as this certificate's table was."""
         return code_page(self.data.encoding if self.data else None)
