@@ -47,7 +47,8 @@ def main(call, given, path, cap, clock, patience):
         work()
         times.append(clock() - start)
     numbers = answer.ravel().tolist() if hasattr(answer, "ravel") else [answer]
-    found = {"warm": min(times or [first]), "extra": sum(times), "peak": peak, "answer": numbers}
+    warm = sorted(times)[len(times) // 2] if times else first
+    found = {"warm": warm, "extra": sum(times), "peak": peak, "answer": numbers}
     print(json.dumps(found, default=lambda _: None))
 
 
