@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from certlearn.errors import InputError
 from certlearn.evidence import METRICS, Observed, Successes, counting
+from certlearn.evidence.labels import match, match_groups
 from certlearn.tables import texts_of
 
 
@@ -62,3 +65,16 @@ def test_classes_keep_the_labels_spelling_and_a_natural_order():
 def test_free_text_answers_are_not_copied_into_the_tally():
     answers = np.array([f"answer {i}" for i in range(3000)])
     assert tally(answers, np.where(np.arange(3000) < 9, "none", answers)) == Successes(9, 3000)
+
+
+WORDS = ["u9", "U9", "u10", "B a", "inf", "e5", "true", "Z_", "Za", None]
+NUMBERS = ["0", "1", "9", "10", "01", "1.0", "9" * 15, "9" * 20, None]
+
+
+@settings(derandomize=True, max_examples=300)
+@given(st.one_of(st.lists(st.sampled_from(ids), min_size=1) for ids in (WORDS, NUMBERS)))
+def test_the_quick_way_through_group_ids_is_the_slow_one(ids):
+    column, counts = texts_of(ids), np.ones(len(ids), np.int64)
+    names, [codes] = match([column], counts, "ignore", "groups")
+    quick_names, quick_codes = match_groups(column, counts, "ignore")
+    assert (tuple(quick_names), quick_codes.tolist()) == (names, codes.tolist())

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from certlearn.errors import InputError
 from certlearn.tables import count_rows, numbers_of, read_table, scans
+from certlearn.tables.reading import read_for_drawing
 
 
 @pytest.mark.usefixtures("either_size")
@@ -101,3 +102,18 @@ def test_duckdb_gives_up_on_an_irregular_row_among_counted_ones(save, row):
     with patch.object(scans, "LEAST_BYTES", 0):
         assert scans.scan_groups(save("y,p\nham,ham\nham,ham\n"), ["y", "p"], [])
         assert scans.scan_groups(save(f"y,p\nham,ham\n{row}\n"), ["y", "p"], []) is None
+
+
+@pytest.mark.parametrize("ending", ["", '9,0.5, "z"\n', "Total,,\n"])
+def test_rows_drawn_from_a_large_file_are_those_of_a_small_one(save, contents, ending):
+    rows = "".join(f'0{i},0.{i}0,"w,{i}"\n' for i in range(9))
+    path, drawn = save(f"Title\nid,p,word\n{rows}{ending}"), np.array([8, 0, 3])
+
+    def read():
+        table, take = read_for_drawing(path, "P")
+        return contents(table), contents(take(drawn)), contents(take(np.arange(table.n_rows)))
+
+    with patch.object(scans, "LEAST_BYTES", 0):
+        scanned = read()
+    assert scanned == read()
+    assert scanned[1]["p"] == ("Texts", ["0.80", "0.00", "0.30"])

@@ -166,3 +166,11 @@ def test_long_ids_keep_their_fingerprint():
     ids = [2**60, 2**60 + 1]
     assert fingerprint({"a": ids}) == fingerprint({"a": np.array(ids)})
     assert fingerprint({"a": ids}) != fingerprint({"a": ids[::-1]})
+
+
+@pytest.mark.parametrize("words", [["ab", "cd"], ["a", "süß", "", "long" * 7], ["x" * 40, "y"]])
+def test_a_long_text_column_is_hashed_as_documented(words):
+    cells, expected = words * 50, hashlib.sha256()
+    for part in (b"a", b"texts", b"\xff".join(cell.encode() for cell in cells)):
+        expected.update(len(part).to_bytes(8, "little") + part)
+    assert fingerprint({"a": cells}) == ("cells", expected.hexdigest())

@@ -20,6 +20,8 @@ Codes = NDArray[np.intp]
 # `probability > 0.5` is a common way to predict labels of 0 and 1.
 _TRUTHS = {"false": "0", "true": "1"}
 _PADDED = re.compile(r"\d+\.\d*[1-9]0+")
+# These have only one spelling, but for the letter case of a word.
+_WHOLE_NUMBER, _WORD = re.compile("0|[1-9][0-9]{0,14}"), re.compile("[A-Za-z][ -~]*(?<! )")
 
 
 def match(
@@ -60,6 +62,26 @@ def match(
         for column, column_keys in zip(columns, keys, strict=True)
     ]
     return tuple(names[key] for key in order), codes
+
+
+def match_groups(
+    column: Texts, counts: NDArray[np.int64], case: Case | None
+) -> tuple[Sequence[str], Codes]:
+    """As `match`, and quick for the usual ids, of which there may be millions."""
+    levels, order = column.levels, None
+    if np.bincount(column.codes + 1, counts, len(levels) + 1)[1:].all():
+        if all(map(_WHOLE_NUMBER.fullmatch, levels)):
+            order = np.array(levels, np.int64).argsort()
+        elif all(map(_WORD.fullmatch, levels)):
+            words = list(map(str.lower, levels))
+            if len({*words, *_TRUTHS}) == len(words) + len(_TRUTHS):
+                order = np.array(sorted(range(len(words)), key=words.__getitem__))
+    if order is None:
+        names, [codes] = match([column], counts, case, "groups")
+        return names, codes
+    position = np.full(len(levels) + 1, -1, np.intp)
+    position[order] = np.arange(len(levels))
+    return np.array(levels, object)[order].tolist(), position[column.codes]
 
 
 def _kept_apart(columns: Sequence[Texts], case: Case | None, what: str) -> set[str]:
@@ -190,8 +212,6 @@ def class_key(text: str, keep_case: bool) -> str:
 
 
 def _number(text: str) -> float | None:
-    if text.isascii() and text.isdigit() and len(text) < 300:  # Most group ids: there are many.
-        return float(text)
     try:
         return number if math.isfinite(number := float(class_key(text, True))) else None
     except ValueError:

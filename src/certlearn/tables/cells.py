@@ -69,7 +69,14 @@ def spell(value: Any) -> str:
 
 def cells_of(values: Any) -> Cells:
     """The cells of a list, an array or a series."""
-    if type(values).__name__ == "Series" and (series := _series(values)) is not None:
+    is_numpy = (
+        isinstance(dtype := getattr(values, "dtype", None), np.dtype) and dtype.kind in "biuf"
+    )
+    if (
+        type(values).__name__ == "Series"
+        and not is_numpy
+        and (series := _series(values)) is not None
+    ):
         values = _from_series(series)
     if isinstance(values, _Coded):
         return values

@@ -1,5 +1,6 @@
 """A table's distinct rows, each with its count."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -100,12 +101,33 @@ def count_rows(
 
 
 def _merged(table: Table, weights: NDArray[np.int64] | None) -> _Weighted:
+    if weights is None and (binned := _binned(table)):
+        return binned
     order, starts = _sorted_runs(table)
     if weights is None:
         counts = np.diff(starts, append=table.n_rows)
     else:
         counts = np.add.reduceat(weights[order], starts)
     return table.take(order[starts]), counts.astype(np.int64)
+
+
+def _binned(table: Table) -> _Weighted | None:
+    """Columns of few values are counted without a sort."""
+    texts = {name: column for name, column in table.columns.items() if isinstance(column, Texts)}
+    shape = [len(column.levels) + 1 for column in texts.values()]
+    if len(texts) < len(table.columns) or math.prod(shape) > min(table.n_rows, 2**24):
+        return None
+    key = np.zeros(table.n_rows, np.int32)
+    for column, size in zip(texts.values(), shape, strict=True):
+        key *= size
+        key += column.codes + 1
+    counts = np.bincount(key)
+    found = np.flatnonzero(counts)
+    columns: dict[str, Column] = {
+        name: Texts(codes.astype(np.int32) - 1, texts[name].levels)
+        for name, codes in zip(texts, np.unravel_index(found, shape), strict=True)
+    }
+    return replace(table, columns=columns, n_rows=len(found)), counts[found].astype(np.int64)
 
 
 def _traced(

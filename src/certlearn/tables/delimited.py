@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain, islice
 from pathlib import Path
 
@@ -50,7 +50,11 @@ def read_delimited(path: Path, only: Iterable[str] | None) -> Sheet:
 
 def peek(path: Path) -> Dialect | None:
     """The dialect from the start of a file, if that is UTF-8 and long enough to settle it."""
-    start = read_start(path, 4 * _HEAD_BYTES + 2**16)
+    return _dialect_at(read_start(path, 4 * _HEAD_BYTES + 2**16))
+
+
+@lru_cache(maxsize=1)  # A job looks at its file's start several times.
+def _dialect_at(start: bytes) -> Dialect | None:
     with suppress(UnicodeDecodeError):
         if b"\0" not in start:
             lines = text_lines(start, "utf-8-sig")

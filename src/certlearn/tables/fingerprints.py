@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from certlearn.tables.cells import EXACT_INTEGERS, Cells, encode
 from certlearn.tables.columns import Column, Dates, Numbers, Texts
@@ -18,6 +19,8 @@ from certlearn.tables.frames import read_memory
 from certlearn.tables.kinds import as_column
 from certlearn.tables.parquet_folders import data_files
 from certlearn.tables.table import Table
+
+_SHORT = 32
 
 
 def fingerprint(source: Any) -> tuple[str, str]:
@@ -75,12 +78,21 @@ def _parts(column: Column) -> Iterator[bytes | memoryview]:
     if isinstance(column, Texts) and (column.codes < 0).all():
         column = Numbers(np.full(len(column.codes), np.nan))
     if isinstance(column, Texts):
-        spellings = np.array([*map(_utf8, column.levels), b""], dtype=object)
         yield b"texts"
-        yield b"\xff".join(spellings[column.codes].tolist())
+        yield _joined([*map(_utf8, column.levels), b""], column.codes)
     else:
         missing = np.isnan(column.values)
         bits = (column.values + 0.0).astype("<f8", copy=False).view("<u8")
         bits[missing] = 0x7FF8 << 48
         yield b"dates" if isinstance(column, Dates) and not missing.all() else b"numbers"
         yield bits.view(np.uint8).data
+
+
+def _joined(spellings: list[bytes], codes: NDArray[np.int32]) -> bytes | memoryview:
+    width = max(map(len, spellings)) + 1
+    if width > _SHORT or 8 * len(spellings) > len(codes):
+        return b"\xff".join(np.array(spellings, dtype=object)[codes].tolist())
+    # Cells of one width are copied in bulk. No UTF-8 holds the byte that pads them.
+    padded = b"".join((text + b"\xff").ljust(width, b"\xfe") for text in spellings)
+    cells = np.frombuffer(padded, np.uint8).reshape(-1, width).take(codes, axis=0).tobytes()
+    return memoryview(cells.translate(None, b"\xfe") if b"\xfe" in cells else cells)[:-1]

@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from certlearn.tables.cells import Sheet
-from certlearn.tables.columns import Rows
+from certlearn.tables.columns import Numbers, Rows
 from certlearn.tables.delimited import peek, read_delimited
 from certlearn.tables.documents import read_json
 from certlearn.tables.files import format_of, naming, path_of
 from certlearn.tables.frames import memory_columns, read_memory
 from certlearn.tables.kinds import as_column, as_texts
 from certlearn.tables.parquet import parquet_names, read_parquet
-from certlearn.tables.scans import scan_rows
+from certlearn.tables.scans import scan_chosen, scan_rows
 from certlearn.tables.table import Table, find_name, matches
 from certlearn.tables.workbooks import read_workbook
 
@@ -43,6 +47,24 @@ def read_table(
 
 def read_for_drawing(source: Any, by: str) -> tuple[Table, Callable[[Rows], Table]]:
     """The column `by`, and a function that gives some rows as typed, without coding the rest."""
+    if (path := path_of(source)) and (scanned := _scan(path, [by], [])):
+        table = table_of(scanned, path.name, (), {})
+        [column] = table.columns.values()
+        # A last row with no number here may be the total of other columns.
+        if isinstance(column, Numbers) and np.isfinite(column.values[-1:]).any():
+            return table, partial(_draw, path, by)
+    return _held_for_drawing(source, by)
+
+
+def _draw(path: Path, by: str, rows: Rows) -> Table:
+    with naming(path):
+        sheet = scan_chosen(path, rows)
+    if sheet is None:
+        return _held_for_drawing(path, by)[1](rows)
+    return table_of(sheet, path.name, sheet.names, {})
+
+
+def _held_for_drawing(source: Any, by: str) -> tuple[Table, Callable[[Rows], Table]]:
     sheet, name = _scanned(source, None, column_names(source))
     by, columns = find_name(by, sheet.names, name), dict(zip(sheet.names, sheet.cells, strict=True))
 
@@ -57,11 +79,13 @@ def read_for_drawing(source: Any, by: str) -> tuple[Table, Callable[[Rows], Tabl
 
 
 def _scanned(source: Any, only: list[str] | None, as_text: list[str]) -> tuple[Sheet, str | None]:
-    sheet = None
-    if path := path_of(source):
-        with naming(path):
-            sheet = scan_rows(path, only, as_text) if format_of(path) == "delimited" else None
+    sheet = _scan(path, only, as_text) if (path := path_of(source)) else None
     return sheet or read_sheet(source, only), path.name if path else None
+
+
+def _scan(path: Path, only: list[str] | None, as_text: list[str]) -> Sheet | None:
+    with naming(path):
+        return scan_rows(path, only, as_text) if format_of(path) == "delimited" else None
 
 
 def read_sheet(source: Any, only: Iterable[str] | None) -> Sheet:

@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from certlearn.errors import InputError
-from certlearn.tables.cells import Sheet
+from certlearn.tables.cells import Cells, Sheet
+from certlearn.tables.columns import Rows
 from certlearn.tables.delimited import Dialect, peek, read_delimited
 from certlearn.tables.files import is_gzip, naming, unpacked_size
 from certlearn.tables.kinds import MISSING
@@ -36,6 +37,20 @@ def scan_rows(path: Path, only: Iterable[str] | None, as_text: Iterable[str]) ->
     texts = {match for text in as_text for match in matches(text, names)}
     groups = _scan(path, dialect, names, set(names) - texts, grouped=False)
     return groups[0] if groups else None
+
+
+def scan_chosen(path: Path, rows: Rows) -> Sheet | None:
+    """These rows as typed, of a file that `scan_rows` has read."""
+    if not (dialect := _suitable(path, 0)):
+        return None
+    numbers = ", ".join(map(str, (rows + 1).tolist()))
+    with connect() as connection, file_literal(path) as file:
+        source = f"{_csv_source(file, dialect, is_gzip(path))} WITH ORDINALITY"
+        query = f"SELECT * FROM {source} WHERE ordinality IN ({numbers}) ORDER BY ordinality"
+        columns = fetch(connection, query)
+    positions, ranks = dialect.layout.positions, rows.argsort().argsort()
+    cells = [fetched_cells(columns[at][ranks]) for at in positions.values()]
+    return None if _may_be_misread(cells) else Sheet(list(positions), cells, len(rows))
 
 
 def scan_groups(
@@ -126,14 +141,18 @@ def _scan(
         if (hashes[1:] == hashes[:-1]).any():
             return None
     cells = [fetched_cells(column) for column in columns]
-    texts = ("\n".join(column) for column in cells if isinstance(column, list))
-    if any(' "' in text or "\0" in text for text in texts):
+    if _may_be_misread(cells):
         return None
     tall = cells if grouped or not len(counts) else filter(may_end_in_total, cells)
     if any(may_hold_total(column, counts) for column in tall):
         return None
     notes = dialect.layout.notes
     return Sheet(names, cells, len(counts), _Lines(path), notes, dialect.decimal), np.array(counts)
+
+
+def _may_be_misread(cells: list[Cells]) -> bool:
+    texts = ("\n".join(column) for column in cells if isinstance(column, list))
+    return any(' "' in text or "\0" in text for text in texts)
 
 
 def _lacks_odd_numbers(path: Path, dialect: Dialect) -> bool:

@@ -44,6 +44,11 @@ def may_hold_total(cells: Cells, counts: NDArray[Any]) -> bool:
         return False
     if isinstance(cells, list) and not (is_number(top := max(cells).strip()) or is_gap(top)):
         return False
+    if isinstance(cells, list) and "".join(cells).isdigit():
+        # Labels and ids: a few of them already add up to more digits than any has.
+        head = _numbers(cells[:1000], ".") @ counts[:1000]
+        if head > 3 * 10.0 ** min(max(map(len, cells)), 300):
+            return False
     values = _numbers(cells, ".")
     largest = values[np.abs(values).argmax()]
     is_alone = counts[values == largest].sum() == 1

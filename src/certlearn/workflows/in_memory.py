@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from certlearn.errors import InputError
+from certlearn.tables.cells import cells_of
 from certlearn.tables.frames import memory_columns
 from certlearn.tables.item_ids import id_columns, repeated_index_ids
 
@@ -45,12 +46,12 @@ def table_of(options: Mapping[str, Any], **results: Any) -> tuple[dict[str, Any]
         names = []
         for name, column in columns.items():
             key = f"{name} {role}" if name in table else name
-            table[key] = column
+            table[key] = cells_of(column)
             if name not in grouping and name not in ids:
                 names.append(key)
         named[role] = names[0] if role == "label" else names
     for role in _GROUPINGS:
         if not isinstance(given := options.get(role), str | None):
             named[role] = f"{role} column" if role in table else role
-            table[named[role]] = given
+            table[named[role]] = cells_of(given)
     return indexed | table, named

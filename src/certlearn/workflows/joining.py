@@ -12,6 +12,7 @@ from certlearn.certificate.thresholds import check_requirements
 from certlearn.errors import InputError
 from certlearn.evidence import Metric, Observed, Unit, match, metric_named
 from certlearn.evidence.counting import needs_single_rows
+from certlearn.evidence.labels import match_groups
 from certlearn.evidence.pairing import is_paired
 from certlearn.tables import Texts, label_key
 from certlearn.tables.columns import Rows
@@ -38,7 +39,7 @@ def candidates_of(
     ids: Sequence[str] = ()
     items = groups = None
     if isinstance(column := shared.pop("groups", None), Texts):
-        ids, [groups] = match([column], counts, settings.case, "groups")
+        ids, groups = match_groups(column, counts, settings.case)
         notes.append(groups_note(settings.group, int(counts.sum()), len(ids)))
     if isinstance(column := shared.pop("items", None), Texts):
         ids, items = _item_codes(column, several=len(tables) > 1)

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -51,11 +52,15 @@ def read_log(source: Any) -> Table:
             ) from None
 
 
+def _has_key(text: bytes, key: str) -> bool:
+    return bool(re.search(rb'"%s"\s*:' % key.encode(), text))
+
+
 def _tool(path: Path) -> str | None:
     kind = format_of(path)
     if kind == "json":
-        keys = {key.decode() for key in re.findall(rb'"(\w{1,20})"\s*:', read_start(path, 2**21))}
-        return next((tool for tool, signs in _SIGNS if signs <= keys), None)
+        has_key = partial(_has_key, read_start(path, 2**21))
+        return next((tool for tool, signs in _SIGNS if all(map(has_key, signs))), None)
     if kind != "workbook":
         return None
     try:
