@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Protocol, Self
+from typing import TYPE_CHECKING, ClassVar, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,9 +32,6 @@ class Problem:
     classify: bool
     # Which features are category codes. Only the raw view has any.
     categorical: NDArray[np.bool_]
-
-    def take(self, rows: Rows) -> Self:
-        return type(self)(self.features[rows], self.targets[rows], self.classify, self.categorical)
 
 
 @dataclass(frozen=True, eq=False)
