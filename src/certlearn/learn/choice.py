@@ -207,7 +207,9 @@ class Choice:
     def finalists(self, n_rows: int) -> dict[Learner, int]:
         """The few candidates worth the time on `n_rows`, which are many."""
         ranked = sorted(self.trials, key=lambda trial: trial.loss)
-        boosters = [trial for trial in ranked if trial.learner in LARGER][:2]
+        boosters = [trial for trial in ranked if trial.learner in LARGER]
+        # Random cuts make up for a lack of rows, so they stay only if they lead.
+        boosters[1:] = [t for t in boosters[1:] if not getattr(t.learner, "random_cuts", False)][:1]
         # Other models stop at about MANY_ROWS, so they need a lead that the trees cannot make up.
         reach = _CLOSE * (n_rows / MANY_ROWS) ** -_TREES_EXPONENT
         to_beat = reach * boosters[0].loss if boosters else np.inf
