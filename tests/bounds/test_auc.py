@@ -95,3 +95,21 @@ def test_absent_class_and_huge_counts():
     assert auc_lower([1, 0], [0, 1], 0.05) == pytest.approx(0, abs=1e-12)
     assert 0.5 - 1e-5 < auc_lower([10**12], [10**12], 0.05) < 0.5
     assert 1 - 1e-8 < auc_lower([0, 10**12], [10**12, 0], 0.05) < 1
+
+
+@pytest.mark.parametrize("sizes", [(40, 40), (30, 400), (400, 30)])
+@pytest.mark.parametrize("order", [-1, 0, 1])
+def test_unordered_runs_give_limits_outside_those_of_any_order(sizes, order):
+    rng = np.random.default_rng(0)
+    labels = np.repeat([1, 0], sizes)
+    runs = (rng.normal(size=len(labels)) + 1.5 * labels).round()
+    scores = runs + order * labels / 2 + rng.random(len(labels)).round(1) / 4
+    places = (np.unique(values, return_inverse=True)[1] for values in (scores, runs))
+    exact, coarse = ([np.bincount(at, labels == c) for c in (1, 0)] for at in places)
+    assert auc_lower(*coarse, 0.05, unordered=True) <= auc_lower(*exact, 0.05) + 1e-12
+    assert auc_upper(*coarse, 0.05, unordered=True) >= auc_upper(*exact, 0.05) - 1e-12
+    deficits = (
+        _variance_deficit(few * 1e6, many * 1e6, unordered, -3)
+        for (few, many), unordered in ((coarse, True), (exact, False))
+    )
+    assert next(deficits) <= next(deficits)

@@ -68,3 +68,18 @@ def test_squared_differences_are_never_understated():
             (Fraction(a) - Fraction(b)) ** 2 for a, b in zip(series[i], series[j], strict=True)
         )
         assert exact <= found[i, j] < exact + 1e-6
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_value_too_fine_for_the_limbs_moves_toward_the_end_at_zero(sign):
+    total = exact_total(np.array([sign * 0.9 * 2.0**-55, sign * 0.5]), tuple(sorted((0, sign))))
+    assert total == Fraction(sign, 2)
+
+
+@pytest.mark.parametrize("n", [10, 10**3, 10**6, 10**9])
+@pytest.mark.parametrize("delta", [0.3, 0.05, 1e-9])
+def test_overstated_squares_only_widen_a_limit(n, delta):
+    for mean in (0, 0.3, -0.9):
+        squares = n * mean**2 + n * (1 - mean**2) * np.geomspace(1e-18, 1, 400)
+        limits = bounds.moment_upper(n, np.full(400, n * mean), squares, delta, low=-1)
+        assert np.diff(limits).min() > -1e-12

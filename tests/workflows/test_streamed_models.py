@@ -79,3 +79,38 @@ def test_a_cluster_gives_the_same_bytes(runs, tmp_path, cluster):
     local = certify_model(runs["y"], path)
     with on_cluster(cluster.address):
         assert certify_model(runs["y"], path).to_json() == local.to_json()
+
+
+def test_a_few_rows_that_were_copied_many_times_are_found(runs, tmp_path, monkeypatch):
+    monkeypatch.setattr(streamed_models, "_SAMPLE_ROWS", 150)
+    frame = rows(6000, 1)
+    pd.concat([frame, *[frame[:4]] * 500]).to_parquet(path := tmp_path / "t.parquet", index=False)
+    assert certify_model(runs["churn"], path).claims[0].n < 8000
+
+
+@pytest.mark.parametrize("values", [2, 3])
+def test_copies_are_found_where_common_values_overfill_a_sample(values, tmp_path, monkeypatch):
+    monkeypatch.setattr(streamed_models, "_SAMPLE_ROWS", 100)
+    cells = np.random.default_rng(0).integers(0, values, (6400, 30))
+    frame = pd.DataFrame(cells).add_prefix("x").assign(y=cells[:, 0] > 0)
+    frame["y"] ^= np.random.default_rng(1).random(6400) < 0.2
+    run = fit(frame[:400], target="y", model="linear")
+    pd.concat([frame[400:]] * 2).to_parquet(path := tmp_path / "t.parquet", index=False)
+    assert certify_model(run, path).claims[0].n == 6000
+    frame[400:].to_parquet(path)
+    assert certify_model(run, path).data.settings.streamed
+
+
+def test_verify_refuses_a_streamed_certificate_on_the_training_table(tmp_path, monkeypatch):
+    rows(1000, 1).to_parquet(path := tmp_path / "t.parquet")
+    run = fit(path, target="churn", model="linear", drop=["y", "shop"])
+    with monkeypatch.context() as unguarded:
+        unguarded.setattr(stored_models, "refuse_training_table", lambda *given: None)
+        certificate = certify_model(run, path)
+    assert "was fitted to" in verify(certificate, path, model=run).problems[0]
+
+
+def test_items_that_repeat_in_another_spelling_are_one_draw(runs, tmp_path):
+    frame = rows(1000, 1).assign(doc_id=[f"{'0' * (at % 2)}{at // 2}" for at in range(1000)])
+    frame.to_parquet(path := tmp_path / "t.parquet")
+    assert [certify_model(runs["churn"], t).claims[0].n for t in (frame, path)] == [500, 500]

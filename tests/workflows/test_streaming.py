@@ -1,14 +1,17 @@
 """With the limits lowered, so that a few thousand rows are a large table."""
 
+import os
+
 import numpy as np
 import pandas as pd
 import pytest
+from msgspec.structs import replace
 
 from certlearn import certify_table, compare_table, on_cluster, threshold_table, verify
 from certlearn.errors import InputError
 from certlearn.evidence import batches, pairs
 from certlearn.evidence.tallies import agree
-from certlearn.tables import parquet, shuffling
+from certlearn.tables import fingerprint, parquet, shuffling
 from certlearn.workflows import blocks, predictions, streaming
 
 N = 3000
@@ -226,3 +229,65 @@ def test_a_worker_that_cannot_see_the_file_says_so(frame, tmp_path, cluster, mon
     )
     with on_cluster(cluster.address), pytest.raises(InputError, match="every worker must see"):
         certify_table(path, score="p")
+
+
+@pytest.mark.parametrize("top", [1e12, 1e18, 1e100])
+@pytest.mark.parametrize("group", [None, "user"])
+def test_a_wide_range_keeps_small_values(top, group, tables, frame):
+    options = {"score": "p", "range": (0, top), "group": group}
+    held, found = (certify_table(table, **options).claims[0] for table in (frame, tables[0]))
+    assert (found.lower, found.estimate) == pytest.approx((held.lower, held.estimate), abs=1e-9)
+
+
+def test_columns_for_each_class_are_known_by_all_rows(frame, tmp_path, monkeypatch):
+    monkeypatch.setattr(parquet, "_HEAD_ROWS", 100)
+    options = {"label": "y", "probability": ["rest", "p"], "classes": [0, 1], "missing": "worst"}
+    later = frame.number >= 100
+    for rest in (frame.rest.where(later), frame.rest.mask(later, frame.q)):
+        (table := frame.assign(rest=rest)).to_parquet(path := tmp_path / "t.parquet")
+        held, found = (certify_table(t, **options) for t in (table, path))
+        assert agree(found.claims, held.claims)
+
+
+@pytest.mark.parametrize("role", ["group", "item"])
+def test_ids_in_several_spellings_are_the_draws_that_they_are_in_memory(role, frame, tmp_path):
+    ids = ["-7", "-7.0", "-007", "7", "7.", "+07", "1.5", "1.50", "1e+05", "100000", "1.0E5", "0"]
+    ids += ["00", "0.0", "10", "1e", "12e3456", "0a", "a", "1.5.0", "0.50", "0.5", "00.5", "100"]
+    ids += ["\u00a0x", "x\u3000", "x", "Straße", "STRASSE", "é", "e\u0301", "ΟΔΟΣ", "οδος"]
+    (table := frame.assign(g=np.resize(ids, N))).to_parquet(path := tmp_path / "t.parquet")
+    options = {"score": "p", role: "g", "case": "ignore"}
+    held, found = (certify_table(t, **options) for t in (table, path))
+    assert found.data.settings.streamed
+    assert agree(found.claims, held.claims)
+
+
+@pytest.mark.parametrize("name", ["0.parquet", "2.parquet"])
+def test_a_table_that_changes_between_two_passes_is_refused(name, frame, tmp_path, monkeypatch):
+    def write(name, order):
+        frame[["p"]][::order].to_parquet(tmp_path / name, index=False, compression=None)
+
+    write("0.parquet", 1)
+    os.utime(tmp_path / "0.parquet", (0, 0))
+    survey = streaming.surveys_of
+    monkeypatch.setattr(streaming, "surveys_of", lambda *given: write(name, -1) or survey(*given))
+    with pytest.raises(InputError, match="changed while it was read"):
+        certify_table(tmp_path, loss="p")
+
+
+@pytest.mark.parametrize("edit", [{"item": "visit"}, {"candidate": "a"}, {}])
+def test_verify_streams_nothing_that_certify_would_not(edit, tables):
+    """Streaming would pass over the items, the candidates or the second table."""
+    certificate = certify_table(tables[0], score="p", group="user")
+    given = tables[0] if edit else list(tables)
+    settings = replace(certificate.data.settings, **edit)
+    data = replace(certificate.data, settings=settings, sha256=fingerprint(given)[1])
+    [problem] = verify(replace(certificate, data=data), given).problems
+    assert "No table is streamed" in problem
+
+
+def test_the_best_auc_pays_for_all_where_runs_are_unordered(tables, monkeypatch):
+    monkeypatch.setattr(batches, "MOST_CELLS", 256)
+    options = {"label": "y", "metric": "auc"}
+    best = certify_table(tables[0], probability=["p", "q", "rest"], best=True, **options)
+    alone = certify_table(tables[0], probability="p", tried=3, **options)
+    assert best.claims[0].lower == pytest.approx(alone.claims[0].lower, abs=1e-12)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from certlearn.errors import InputError
 from certlearn.evidence.batches import Series, Subject, Sums, Tallier
 from certlearn.evidence.labels import Codes
-from certlearn.evidence.sketches import from_limbs, limbs
+from certlearn.evidence.sketches import from_limbs, limbs, limbs_in
 from certlearn.tables.shuffling import Keys, Records
 
 Columns = dict[str, NDArray[Any]]
@@ -78,7 +78,7 @@ def _means(totals: Columns, layout: dict[Subject, Series]) -> dict[Subject, Seri
         sums = [
             totals[f"{i} {j} 0"]
             if column.dtype == bool
-            else from_limbs(np.array([totals[f"{i} {j} {k}"] for k in (0, 1)]), span)
+            else from_limbs([totals[f"{i} {j} {k}"] for k in range(limbs_in(span))], span)
             for j, column in enumerate(columns)
         ]
         found[subject] = Series([np.clip(total / totals["rows"], *span) for total in sums], span)

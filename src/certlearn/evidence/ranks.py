@@ -104,7 +104,9 @@ class Auc(Measure):
         return {"positive": self.ranks.positive}
 
     @property
-    def tails(self) -> Tails:
+    def tails(self) -> Tails | None:
+        if self.ranks.unordered:  # The estimate is then no U-statistic.
+            return None
         return Tails(int(min(side.sum() for side in self._runs("lower"))))
 
     def estimate(self, side: Side) -> float | None:

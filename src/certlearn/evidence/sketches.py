@@ -14,28 +14,40 @@ from certlearn.evidence.observed import Floats
 Integers = NDArray[np.int64]
 Span = tuple[float, float]
 
-# Two limbs are finer than a double, and 2³⁴ of them add up in 64 bits.
-_LIMB = 28
+# Two limbs are finer than a double, and 2³⁴ of them add up in 64 bits. A wide range gets more, so
+# that ordinary values in it keep `_DECIMAL_BITS` after the point.
+_LIMB, _DECIMAL_BITS = 28, 32
 _BLOCK = 2**14  # Values that are worked on together, within the processor's cache.
 
 
 def limbs(values: Floats, span: Span) -> Integers:
-    """Each value as two integers. Unlike sums of floats, theirs do not depend on the order."""
-    scaled = np.ldexp(values, _LIMB - _exponent(span))
-    high = np.rint(scaled)
-    return np.array([high, np.rint(np.ldexp(scaled - high, _LIMB))], np.int64)
+    """Each value as a few integers. Unlike sums of floats, theirs do not depend on the order.
+
+    It is rounded toward the end nearer to 0, the only one near which a limit is finer than that.
+    """
+    found = np.empty((limbs_in(span), len(values)), np.int64)
+    rest = np.ldexp(values, _LIMB - _exponent(span))
+    for limb in found[:-1]:
+        limb[:] = whole = np.rint(rest)
+        rest = (rest - whole) * 2.0**_LIMB
+    found[-1] = np.floor(rest) if -span[0] <= span[1] else np.ceil(rest)
+    return found
 
 
-def from_limbs(sums: Integers, span: Span) -> Floats:
-    return np.asarray(np.ldexp(sums[0] + np.ldexp(sums[1], -_LIMB), _exponent(span) - _LIMB))
+def limbs_in(span: Span) -> int:
+    return max(2, math.ceil((_exponent(span) + _DECIMAL_BITS) / _LIMB))
+
+
+def from_limbs(sums: Sequence[Integers], span: Span) -> Floats:
+    parts = [np.ldexp(part, _exponent(span) - _LIMB * at) for at, part in enumerate(sums, 1)]
+    return np.asarray(sum(reversed(parts)))
 
 
 def exact_total(values: Floats, span: Span) -> Fraction:
-    sums = (
-        limbs(values[at : at + _BLOCK], span).sum(axis=1) for at in range(0, len(values), _BLOCK)
-    )
-    high, low = sum(sums, np.zeros(2, np.int64)).tolist()
-    return Fraction((high << _LIMB) + low) * Fraction(2) ** (_exponent(span) - 2 * _LIMB)
+    blocks = (values[at : at + _BLOCK] for at in range(0, len(values), _BLOCK))
+    sums = sum((limbs(b, span).sum(axis=1) for b in blocks), np.zeros(limbs_in(span), np.int64))
+    total = sum(Fraction(part, 1 << _LIMB * at) for at, part in enumerate(sums.tolist(), 1))
+    return total * Fraction(2) ** _exponent(span)
 
 
 def _exponent(span: Span) -> int:

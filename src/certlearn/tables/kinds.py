@@ -131,7 +131,7 @@ def numbers_of(table: Table, name: str) -> NDArray[np.float64]:
     if isinstance(column, Dates):
         _refuse_kind(table, name, column, "a date, not a number")
         return column.values
-    texts = _in_use(column)
+    texts = in_use(column)
     if all(level.lower() in _TRUTHS or is_gap(level) for level in texts.levels):
         truths = [_TRUTHS.get(level.lower(), np.nan) for level in texts.levels]
         return np.array([*truths, np.nan])[texts.codes]
@@ -145,7 +145,7 @@ def dates_of(table: Table, name: str, day_first: bool | None = None) -> NDArray[
     name = table.find(name)
     column = table.columns[name]
     if isinstance(column, Texts):
-        texts = _in_use(column)
+        texts = in_use(column)
         return _accepted(table, name, texts, _read_dates(texts, day_first), "date")
     if isinstance(column, Numbers):
         _refuse_kind(table, name, column, "a number, not a date")
@@ -157,7 +157,7 @@ def require_consistent(table: Table, name: str) -> None:
     name = table.find(name)
     if not isinstance(column := table.columns[name], Texts):
         return
-    texts = _in_use(column)
+    texts = in_use(column)
     filled = np.array([not is_gap(level) for level in texts.levels], bool)
     counts = np.bincount(texts.codes[texts.codes >= 0], minlength=len(filled)) * filled
     # Free text and ids are let off on a sample, to spare parsing them all.
@@ -173,7 +173,7 @@ def require_consistent(table: Table, name: str) -> None:
             convert(table, name)
 
 
-def _in_use(texts: Texts) -> Texts:
+def in_use(texts: Texts) -> Texts:
     """Without the levels that `take` left with no row."""
     used = np.bincount(texts.codes + 1, minlength=len(texts.levels) + 1)[1:] > 0
     if used.all():

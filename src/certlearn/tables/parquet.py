@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -150,6 +150,26 @@ def parquet_in(source: Any, only: Iterable[str] | None = ()) -> Part | None:
         return None
     with naming(path):
         return open_parquet(path, only) if format_of(path) == "parquet" else None
+
+
+@contextmanager
+def unchanging(*sources: Any) -> Iterator[None]:
+    """A Parquet table is read several times, and each pass relies on what the others saw."""
+    before = [(path, _state(path)) for path in map(path_of, sources) if path]
+    yield
+    for path, state in before:
+        if state and state != _state(path):
+            raise InputError(
+                f"{path.name} changed while it was read. Try again once it is written."
+            )
+
+
+def _state(path: Path) -> list[tuple[Path, int, int]] | None:
+    with suppress(InputError, OSError):
+        if format_of(path) == "parquet":
+            files = [path / name for name in data_files(path)[0]] if path.is_dir() else [path]
+            return [(file, (stat := file.stat()).st_size, stat.st_mtime_ns) for file in files]
+    return None
 
 
 def parquet_names(path: Path) -> list[str]:

@@ -23,6 +23,19 @@ Records = NDArray[Any]
 
 BUCKET_BYTES = 2**24
 _EDGES = np.arange(2**12, dtype=np.uint64) << np.uint64(52)
+_BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001))))
+# What `str.strip`, `label_key` and `str.casefold` do in memory. Most cells need no close look.
+_TRIMMED = f"""CASE WHEN ascii(id) <= 32 OR suffix(id, ' ') OR suffix(id, '\t') OR suffix(id, '\r')
+    OR suffix(id, '\n') OR strlen(id) > length(id)
+    AND (contains('{_BLANKS}', left(id, 1)) OR contains('{_BLANKS}', right(id, 1)))
+    THEN trim(id, '{_BLANKS}') ELSE id END"""
+_IN_FULL = r"""CASE WHEN id < ':' AND strlen(id) < 24 AND regexp_full_match(id, '.*\d[eE]\+?\d\d?')
+    THEN coalesce(TRY_CAST(id AS DECIMAL(38, 9))::VARCHAR, id) ELSE id END"""
+_UNPADDED = r"""CASE WHEN strlen(id) > length(id) THEN nfc_normalize(id)
+    WHEN id >= ':' OR id >= '1' AND NOT contains(id, '.') THEN id
+    WHEN regexp_full_match(id, '0+[1-9]\d*') THEN regexp_replace(id, '^0+', '')
+    ELSE regexp_replace(id, '^(?:\+|(-))?0*(\d+?)(?:\.0*|(\.\d*?[1-9])0*)?$', '\1\2\3') END"""
+_FOLDED = "replace(replace(lower(id), 'ß', 'ss'), '\u03c2', '\u03c3')"
 
 
 @dataclass(frozen=True)
@@ -37,32 +50,24 @@ class Ids:
 
     def read(self, part: Part) -> tuple[Keys, NDArray[np.bool_], NDArray[np.uint16] | None]:
         """The hashes, the gaps and, with `marks_case`, a mark of each cell's own spelling."""
-        cell, kind = part.column(self.name), part.types[self.name]
+        kind, steps = part.types[self.name], [part.column(self.name)]
         selected = ["hash(id)", "id IS NULL"]
         if kind == "VARCHAR":
-            cell, markers = self._spelled(cell), ", ".join(map(literal, MISSING))
+            steps += [_TRIMMED, *[_IN_FULL, _UNPADDED] * self.as_labels]
+            markers = ", ".join(map(literal, MISSING))
             selected[1] = (
                 f"CASE WHEN strlen(id) > 4 THEN false ELSE id IS NULL OR id IN ({markers}) END"
             )
             if self.folds_case:
-                selected[0] = "hash(lower(id))"
+                selected[0] = f"hash(if(strlen(id) > length(id), {_FOLDED}, lower(id)))"
             selected += ["(hash(id) >> 48)::USMALLINT"] * self.marks_case
         elif kind in ("FLOAT", "DOUBLE"):
             selected[1] = "id IS NULL OR isnan(id)"
         with naming(part.path), part.opened() as (connection, rows):
-            query = f"SELECT {', '.join(selected)} FROM (SELECT {cell} AS id FROM {rows})"
-            keys, gaps, *marks = fetch(connection, query)
+            for step in steps:
+                rows = f"(SELECT {step} AS id FROM {rows})"
+            keys, gaps, *marks = fetch(connection, f"SELECT {', '.join(selected)} FROM {rows}")
         return keys, gaps, marks[0] if marks else None
-
-    def _spelled(self, cell: str) -> str:
-        """Most cells need no closer look."""
-        blanks = " \t\r\n\u00a0"
-        odd = [f"ascii({cell}) <= 32", *(f"suffix({cell}, '{blank}')" for blank in blanks)]
-        text = f"trim(trim({cell}, '{blanks}'))"
-        if self.as_labels:
-            odd += [f"{cell} < '1'", f"contains({cell}, '.0')", f"strlen({cell}) > length({cell})"]
-            text = rf"regexp_replace(nfc_normalize({text}), '^\+?0*(\d+?)(\.0*)?$', '\1')"
-        return f"CASE WHEN {' OR '.join(odd)} THEN {text} ELSE {cell} END"
 
 
 def shuffled(runs: Iterable[Records]) -> Iterator[Records]:
@@ -102,13 +107,13 @@ class _RepeatError(Exception):
     """Ends the search early."""
 
 
-def ids_repeat(parts: list[Part], name: str, *, gaps_too: bool = False) -> bool:
+def ids_repeat(parts: list[Part], ids: Ids, *, gaps_too: bool = False) -> bool:
     """Whether an id occurs twice or, with `gaps_too`, is missing."""
-    if len(parts) > 1 and is_integer(parts[0].types[name]) and _ascend(parts, name):
+    if len(parts) > 1 and is_integer(parts[0].types[ids.name]) and _ascend(parts, ids.name):
         return False
 
     def runs() -> Iterator[Records]:
-        for keys in in_parallel(partial(_distinct_keys, Ids(name), gaps_too), parts):
+        for keys in in_parallel(partial(_distinct_keys, ids, gaps_too), parts):
             if keys is None:
                 raise _RepeatError
             yield keys.view([("key", np.uint64)])

@@ -24,7 +24,7 @@ from certlearn.tables.counting import TooManyRowsError
 from certlearn.tables.files import path_of
 from certlearn.tables.numerals import is_number
 from certlearn.tables.parquet import parquet_in
-from certlearn.tables.shuffling import ids_repeat
+from certlearn.tables.shuffling import Ids, ids_repeat
 from certlearn.workflows.flaws import flaws_in, gaps_in, notes_on
 from certlearn.workflows.roles import MOST_HELD, OUTPUTS, resolved
 
@@ -87,7 +87,7 @@ def read_results(
     if whole and settings.item and not (joined or settings.candidate):
         is_named = given.item is not None
         if (whole.is_large or not is_named) and not ids_repeat(
-            whole.parts(), settings.item, gaps_too=is_named
+            whole.parts(), Ids(settings.item), gaps_too=is_named
         ):
             settings = replace(settings, item="")
     size = whole.n_rows if whole and whole.is_large and not hold else None
@@ -159,9 +159,11 @@ def _counted(
         texts, item = [*texts, item], None
     in_order = request.sequential or settings.about is not None
     count = partial(count_rows, source, texts, numbers=numbers, if_repeated=item, in_order=in_order)
-    if settings.streamed:
-        return None
     obstacle = _obstacle(settings, request, joined)
+    if settings.streamed:
+        if obstacle:
+            raise InputError(f"No table is streamed {obstacle[0]}.")
+        return None
     if size is None or (obstacle and size <= MOST_HELD):
         return count()
     with suppress(TooManyRowsError):
@@ -177,7 +179,9 @@ def _counted(
 
 def _obstacle(settings: Settings, request: Request, joined: bool) -> tuple[str, str] | None:
     """What keeps a table from being streamed, and the way on."""
-    if request.sequential or settings.about is not None:
+    if settings.about is not None:
+        return "for a sheet from `sample`", "Draw a smaller one"
+    if request.sequential:
         return "for --sequential", "Give its first rows, or leave out --sequential"
     if joined or settings.candidate:
         return "for a join of candidates", "Give one table with a column for each candidate"
@@ -254,26 +258,21 @@ def _blocks(
     ]
 
 
-def is_per_class(chances: list[Floats]) -> bool:
-    """Whether these columns of probabilities add up to 1."""
-    totals = np.sum(chances, axis=0) if len(chances) > 1 else np.empty(0)
-    return bool(np.isfinite(totals).any()) and not _stray(totals)
-
-
-def _stray(totals: Floats) -> bool:
-    return bool((np.abs(totals - 1) > 0.02).any())
+def add_up_to_one(chances: list[Floats]) -> bool | None:
+    """Whether these probabilities do so in every row. None if each row has a gap."""
+    with np.errstate(invalid="ignore"):
+        totals = np.sum(chances, axis=0) if len(chances) > 1 else np.empty(0)
+    return None if np.isnan(totals).all() else not (np.abs(totals - 1) > 0.02).any()
 
 
 def outputs_of(
     columns: dict[str, Cells], settings: Settings, request: Request, per_class: bool | None = None
 ) -> dict[str, dict[str, Cells]]:
-    """By candidate and role. `per_class` is what a table's first rows showed, for later ones."""
+    """By candidate and role. For a part, `per_class` is what the whole table shows."""
     given = {role: [columns[name] for name in getattr(settings, role)] for role in OUTPUTS}
     names = settings.predictions or settings.probabilities or settings.values
     chances = [c for c in given["probabilities"] if not isinstance(c, Texts)]
-    if per_class and _stray(np.sum(chances, axis=0)):
-        raise InputError("The probabilities add up to 1 in the first rows, but not in all.")
-    if is_per_class(chances) if per_class is None else per_class:
+    if add_up_to_one(chances) if per_class is None else per_class:
         if len(request.terms.classes) != len(chances):
             raise InputError(
                 "The probabilities add up to 1, so there is one column for each class. Give "

@@ -17,6 +17,7 @@ from certlearn.errors import InputError
 from certlearn.evidence import Case, Metric, Unmatched, metric_named
 from certlearn.evidence.sampled import About
 from certlearn.tables import fingerprint, is_log
+from certlearn.tables.parquet import unchanging
 from certlearn.workflows.outputs import PathLike, check_outputs, write_outputs
 from certlearn.workflows.predictions import sources_of, tally_predictions
 from certlearn.workflows.resuming import resumed
@@ -129,10 +130,11 @@ def run_job(
     )  # fmt: skip
     for source in (*sources, asked.get("costs")):
         check_outputs(source, out, report)
-    digest = _meanwhile(partial(fingerprint, sources[0] if len(sources) == 1 else sources))
-    tallied = tally_predictions(table, settings, request)
-    certificate = issue(tallied.tallies, request, notes=tallied.notes)
-    data = DataRecord.hashed_as(digest.result(), tallied.name, tallied.rows, tallied.settings)
+    with unchanging(*sources):
+        digest = _meanwhile(partial(fingerprint, sources[0] if len(sources) == 1 else sources))
+        tallied = tally_predictions(table, settings, request)
+        certificate = issue(tallied.tallies, request, notes=tallied.notes)
+        data = DataRecord.hashed_as(digest.result(), tallied.name, tallied.rows, tallied.settings)
     certificate = resumed(replace(certificate, data=data), tallied.orders, out)
     write_outputs(certificate, out, report)
     return certificate

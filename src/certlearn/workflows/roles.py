@@ -13,7 +13,7 @@ from certlearn.tables import Texts, count_rows, find_name
 from certlearn.tables.counting import TooManyRowsError
 from certlearn.tables.item_ids import id_columns
 from certlearn.tables.parquet import parquet_in
-from certlearn.tables.shuffling import ids_repeat
+from certlearn.tables.shuffling import Ids, ids_repeat
 
 OUTPUTS = ("predictions", "probabilities", "values")
 # Rows of Parquet, for a job that has to hold them all.
@@ -52,7 +52,7 @@ def _item_among(ids: list[str], table: Any, candidate: str | None) -> str:
     """The first column of ids that repeats: one that numbers the rows must not hide it."""
     for name in ids if len(ids) > 1 else ():
         if not candidate and (whole := parquet_in(table, [name])) and whole.is_large:
-            if ids_repeat(whole.parts(), name) and not has_few_values(table, name, 1):
+            if ids_repeat(whole.parts(), Ids(name)) and not has_few_values(table, name, 1):
                 return name
             continue
         if candidate and (whole := parquet_in(table)) and whole.n_rows > MOST_HELD:

@@ -17,7 +17,7 @@ from certlearn.models.outputs import Classes
 from certlearn.models.run import Run
 from certlearn.models.storage import StoredModel, model_sha256
 from certlearn.tables import column_names
-from certlearn.tables.parquet import parquet_in
+from certlearn.tables.parquet import parquet_in, unchanging
 from certlearn.workflows.folders import check_outside, load
 from certlearn.workflows.outputs import PathLike, check_outputs, write_outputs
 from certlearn.workflows.roles import MOST_HELD
@@ -83,7 +83,7 @@ def certify_model(
         labelled_only,
         by=by,
     )
-    with model.certificate.reading():
+    with model.certificate.reading(), unchanging(table):
         refuse_sheets(column_names(table))
         given = stored, table, settings, item, request
         tallies, request, notes, data = _tallied_in_parts(*given) or _tallied(*given)
@@ -134,6 +134,8 @@ def recount(
 ) -> tuple[list[Evidence], int]:
     """Predict the certifying rows again; return their tallies and the table's number of rows."""
     if settings.streamed and (whole := parquet_in(source)):
+        assert certificate.data is not None
+        refuse_training_table(whole.path.name, certificate.data.sha256, stored.provenance)
         found = tally_in_parts(stored, source, settings, certificate.request, complete=False)
         return found[0], whole.n_rows
     if certificate.model is None or certificate.model.split is None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -24,10 +24,12 @@ from certlearn.learn.targets import read_target, unlabelled
 from certlearn.models.encoding import CategoryColumn, DateColumn, NumberColumn
 from certlearn.models.model import Model
 from certlearn.models.outputs import Classes
-from certlearn.models.storage import StoredModel
+from certlearn.models.storage import Hashes, StoredModel
 from certlearn.tables import Counted, Numbers, Table, Texts, column_names, find_name
 from certlearn.tables.batches import read_part
+from certlearn.tables.columns import Rows
 from certlearn.tables.item_ids import id_columns
+from certlearn.tables.kinds import in_use
 from certlearn.tables.parallel import in_parallel
 from certlearn.tables.parquet import Part, parquet_in
 from certlearn.tables.shuffling import Ids, ids_repeat
@@ -37,7 +39,7 @@ from certlearn.workflows.flaws import flaws_in
 from certlearn.workflows.roles import has_few_values
 from certlearn.workflows.streaming import Batch, MustHoldError, ids_of, summed, surveys_of
 
-# Of each of the two samples that are searched for copies.
+# Of each of the samples that are searched for copies.
 _SAMPLE_ROWS, _SAMPLE_CELLS = 100_000, 2**20
 
 
@@ -52,7 +54,7 @@ def with_items_in_parts(source: Any, settings: Settings, item: str | None) -> Se
         names = [name for name in [item_column(source, item, None, settings.label)] if name]
     for name in names:
         whole = parquet_in(source, [name])
-        repeats = whole and ids_repeat(whole.parts(), name)
+        repeats = whole and ids_repeat(whole.parts(), Ids(name, as_labels=True, folds_case=True))
         if repeats and (item or not has_few_values(source, name, LEAST_ITEMS - 1)):
             return msgspec.structs.replace(settings, group=name)
     return settings
@@ -202,44 +204,82 @@ def _summary(like: Observed, codes: list[Any], counts: Any, *, is_grouped: bool)
 
 
 def _has_copies(whole: Part, predictor: _Predictor) -> bool:
-    """By the rule for small tables, on samples in which a row's copies are drawn with it.
+    """By the rule for small tables, on three samples.
 
-    A sample is the rows that have certain values in one column. Two columns take that turn, since
-    one may have been added after the copying.
+    Two are the rows that have certain values in one column, so that a row's copies are drawn with
+    it. Two columns take that turn, since one may have been added after the copying. The third is
+    drawn by lot, for a few rows that were copied many times.
     """
     head, columns = whole.head(), predictor.stored.model.columns
     features = _features(head, predictor.stored.model)
     size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // max(len(columns), 1))
-    values = {c.name: len(np.unique(cell_values(c.cells(features)))) for c in columns}
-    limits = {}
-    for given in sorted(values, key=lambda name: -values[name])[:2]:
-        name, limit = features.find(given), min((size << 64) // whole.n_rows, 2**64 - 1)
+    share = min((size << 64) // whole.n_rows, 2**64 - 1)
+    seen = [np.unique(row_hashes([c.cells(features)], head.n_rows)) for c in columns]
+    order = sorted(range(len(columns)), key=lambda at: -len(seen[at]))
+    draws = [_Draw([-1], share, 2 * size)]
+    for turn, at in enumerate(order[:2]):
         # Of a few values, none may be within the limit.
-        is_varied = 2 * values[given] > head.n_rows
-        limits[name] = limit if is_varied else max(limit, int(Ids(name).read(head)[0].min()))
-    samples: list[list[Table]] = [[] for _ in limits]
-    draw = partial(_drawn, predictor, limits, 2 * size)
-    for found in in_parallel(draw, whole.parts(2 * len(whole.types))):
-        for sample, more in zip(samples, found, strict=True):
-            room = 2 * size - sum(table.n_rows for table in sample)
-            sample += [more.take(np.arange(min(room, more.n_rows)))] if room else []
-    for table in map(concatenated, samples):
-        *cells, target, group = table.columns.values()
+        limit = share if 2 * len(seen[at]) > head.n_rows else max(share, int(seen[at][0]))
+        draws.append(_Draw([at, *order[2:], *order[1 - turn : 2 - turn]], limit, 2 * size))
+    samples: list[list[Table]] = [[] for _ in draws]
+    parts = enumerate(whole.parts(2 * len(whole.types)))
+    for found in in_parallel(partial(_drawn, predictor, draws), parts):
+        for draw, sample, more in zip(draws, samples, found, strict=True):
+            sample.append(more)
+            if sum(table.n_rows for table in sample) > 2 * draw.most:
+                sample[:] = [draw.first(concatenated(sample), is_last=False)]
+    for draw, sample in zip(draws, samples, strict=True):
+        table = draw.first(concatenated(sample), is_last=True)
+        *cells, target, group, _ = table.columns.values()
         groups = cell_values(group).astype(np.intp) if predictor.settings.group else None
         if table.n_rows and len(counted_rows(cells, target, groups)) < table.n_rows:
             return True
     return False
 
 
-def _drawn(predictor: _Predictor, limits: dict[str, int], most: int, part: Part) -> list[Table]:
-    """For each column, the labelled rows whose hash is within its limit: cells, label, group."""
-    (features, roles), ids = predictor.read(part), ids_of(predictor.settings)
+class _Draw(NamedTuple):
+    """The rows whose cell in the first of these columns has a hash within the limit."""
+
+    columns: list[int]
+    limit: int
+    most: int
+
+    def of(self, table: Table) -> Table:
+        rows = np.flatnonzero(
+            _hashes(table, self.columns[0], np.arange(table.n_rows)) <= self.limit
+        )
+        drawn = self.first(table.take(rows), is_last=False)
+        columns = {k: in_use(c) if isinstance(c, Texts) else c for k, c in drawn.columns.items()}
+        return Table(None, columns, drawn.n_rows)
+
+    def first(self, table: Table, *, is_last: bool) -> Table:
+        """Too many are cut by the columns' hashes in turn: their places would part the copies.
+
+        The last cut leaves out the equal rows that it, or an earlier one, would divide.
+        """
+        kept, tied, room = [], np.arange(table.n_rows), self.most - is_last
+        for column in self.columns:
+            if len(tied) > room:
+                hashes = _hashes(table, column, tied)
+                cut = np.partition(hashes, room)[room]
+                kept.append(tied[hashes < cut])
+                tied, room = tied[hashes == cut], room - len(kept[-1])
+        return table.take(np.concatenate([*kept, tied[: 0 if kept and is_last else room]]))
+
+
+def _hashes(table: Table, column: int, rows: Rows) -> Hashes:
+    return row_hashes([list(table.columns.values())[column].take(rows)], len(rows))
+
+
+def _drawn(predictor: _Predictor, draws: list[_Draw], job: tuple[int, Part]) -> list[Table]:
+    """Of the labelled rows: their cells, label, group and lot."""
+    (seed, part), ids = job, ids_of(predictor.settings)
+    features, roles = predictor.read(part)
     target: Any = roles.columns[predictor.settings.label]
     groups = (ids.read(part)[0] >> 11).astype(float) if ids else np.zeros(part.n_rows)
-    cells = [*(c.cells(features) for c in predictor.stored.model.columns), target, Numbers(groups)]
-    table, found = Table(None, {str(at): c for at, c in enumerate(cells)}, part.n_rows), []
-    for name, limit in limits.items():
-        is_drawn = Ids(name).read(part)[0] <= limit
-        is_drawn[unlabelled(target)] = False
-        found.append(table.take(np.flatnonzero(is_drawn)[:most]))
-    return found
+    cells = [*(c.cells(features) for c in predictor.stored.model.columns), target]
+    cells += [Numbers(groups), Numbers(np.random.default_rng(seed).random(part.n_rows))]
+    table = Table(None, {str(at): c for at, c in enumerate(cells)}, part.n_rows)
+    if len(gaps := unlabelled(target)):
+        table = table.take(np.delete(np.arange(part.n_rows), gaps))
+    return [draw.of(table) for draw in draws]

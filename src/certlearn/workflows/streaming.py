@@ -24,9 +24,9 @@ from certlearn.tables.shuffling import Ids, Records, shuffled
 from certlearn.workflows.blocks import (
     FEW_DISTINCT,
     Cells,
+    add_up_to_one,
     columns_by_kind,
     foreign_answers,
-    is_per_class,
     outputs_of,
 )
 from certlearn.workflows.flaws import Flaw, flaws_in, notes_on
@@ -102,14 +102,13 @@ def tally_streamed(
     surveys = surveys_of(source, settings, texts, whole.n_rows)
     labels = surveys[0].table.columns.get(settings.label)
     first = whole.head()
-    chances = read_part(first, settings.probabilities, ()).columns.values()
     reader = _Reader(
         settings,
         request,
         texts,
         numbers,
         isinstance(labels, Texts) and are_numbered(labels),
-        is_per_class([column.values for column in chances if not isinstance(column, Texts)]),
+        _is_per_class(whole, settings.probabilities),
     )
     names = [one.candidate for one in reader(first, np.zeros(first.n_rows, bool)).candidates]
     notes, readings = list(whole.notes), []
@@ -137,6 +136,19 @@ def tally_streamed(
         note = groups_note if settings.group else items_note
         notes.append(note(key, whole.n_rows, sums[None, ""][0]))
     return tallier.evidence(sums), [*found, *notes], whole.n_rows
+
+
+def _is_per_class(whole: Part, names: Sequence[str]) -> bool:
+    """The first rows tell several candidates' columns from one's, unless they add up by chance."""
+    check = partial(_add_up_to_one, names)
+    if len(names) < 2 or check(whole.head()) is False:
+        return False
+    return set(in_parallel(check, whole.parts())) - {None} == {True}
+
+
+def _add_up_to_one(names: Sequence[str], part: Part) -> bool | None:
+    columns = read_part(part, names, ()).columns.values()
+    return add_up_to_one([column.values for column in columns if not isinstance(column, Texts)])
 
 
 def ids_of(settings: Settings) -> Ids | None:
