@@ -250,3 +250,19 @@ def test_three_separable_classes_are_told_apart_by_default():
     model = BayesianLogisticRegression().fit(X, y)
     assert model.score(X, y) == 1
     assert model.predict_proba(X)[np.arange(len(y)), y].mean() > 0.75
+
+
+def test_a_wide_prior_does_not_favour_the_classes_that_the_rows_rule_out():
+    features, y = load_wine(return_X_y=True)
+    model = BayesianLogisticRegression(prior_scale=100).fit(features[::2], y[::2])
+    shares = model.predict_proba(features[1::2])
+    assert model.score(features[1::2], y[1::2]) > 0.9
+    assert (shares.argmax(axis=1) == model.predict(features[1::2])).all()
+    np.testing.assert_allclose(shares.sum(axis=1), 1)
+
+
+def test_two_separable_classes_do_not_get_even_odds():
+    y = np.arange(200) % 2
+    features = X + 12 * np.outer(y, X.std(axis=0))
+    shares = BayesianLogisticRegression().fit(features, y).predict_proba(features)
+    assert shares[np.arange(200), y].mean() > 0.9

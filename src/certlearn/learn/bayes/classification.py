@@ -85,18 +85,24 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
         return self
 
     def predict(self, X: Any) -> Any:
-        """For two classes, the posterior's average falls on the same side as its centre."""
-        check_is_fitted(self)
+        """The likeliest class at the posterior's centre, and so also by `predict_proba`."""
+        logits = self._logits(self._checked(X))
         if len(self.classes_) > 2:
-            return self.classes_[self.predict_proba(X).argmax(axis=1)]
-        return self.classes_[(self._logits(self._checked(X))[:, 0] > 0).astype(int)]
+            return self.classes_[logits.argmax(axis=1)]
+        return self.classes_[(logits[:, 0] > 0).astype(int)]
 
     def predict_proba(self, X: Any) -> Floats:
         X = self._checked(X)
         if len(self.classes_) > 2:
             if self.estimate != "bayes":
                 return np.asarray(softmax(self._logits(X), axis=1))
-            return np.vstack([shares.mean(axis=1) for shares in self._drawn_shares(X)])
+            shares = np.vstack([shares.mean(axis=1) for shares in self._drawn_shares(X)])
+            # A wide normal posterior is widest for the classes that the rows rule out, and its
+            # average then favours them.
+            astray = shares.argmax(axis=1) != self._logits(X).argmax(axis=1)
+            if astray.any():
+                shares[astray] = _moderated_shares(*self.posterior_.scores(X[astray]))
+            return shares
         if self.estimate != "bayes":
             return np.asarray(expit(self._logits(X) * [-1, 1]))
         means, variances = self.posterior_.scores(X)
@@ -139,6 +145,14 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
             sizes, axes = np.linalg.eigh(covariances)
             roots = (axes * np.sqrt(sizes.clip(0))[:, None]) @ axes.mT
             yield softmax(means[:, None] + draws @ roots, axis=2)
+
+
+def _moderated_shares(means: Floats, covariances: Floats) -> Floats:
+    """The probit approximation to the two leading classes' average, which keeps the order."""
+    second, first = np.argsort(means, axis=1)[:, -2:].T
+    contrasts = np.eye(means.shape[1])[first] - np.eye(means.shape[1])[second]
+    variances = np.einsum("na,nab,nb->n", contrasts, covariances, contrasts).clip(0)
+    return np.asarray(softmax(means / np.sqrt(1 + np.pi / 8 * variances)[:, None], axis=1))
 
 
 def _mean_share(means: Floats, deviations: Floats) -> Floats:

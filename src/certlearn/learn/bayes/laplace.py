@@ -57,12 +57,16 @@ def laplace(X: Floats, codes: Rows, n_classes: int, prior_scale: float | str) ->
         volume = np.linalg.slogdet(hessian).logabsdet / 2 + k * (d - 1) * np.log(scale)
         return hessian, float(max(k - 1, 1) * np.log(2 * np.pi) / 2 - fit - volume)
 
-    def merit(scale: float) -> float:
-        # On separable classes this evidence rises without end, and so wide a normal posterior
-        # favours, among more than two, the classes that the rows rule out.
-        return float(at(scale)[1] - (k - 1) * np.log1p((scale / _USUAL_SCALE) ** 2))
+    def likeliest(restraint: int) -> float:
+        return best_scale(
+            lambda s: at(s)[1] - restraint * np.log1p((s / _USUAL_SCALE) ** 2), _SCALES
+        )
 
-    scale = best_scale(merit, _SCALES) if isinstance(prior_scale, str) else prior_scale
+    # On separable classes this evidence rises without end. So wide a normal posterior gives two
+    # classes even odds and favours, among more, those that the rows rule out.
+    scale = likeliest(k - 1) if isinstance(prior_scale, str) else prior_scale
+    if isinstance(prior_scale, str) and k == 1 and scale == _SCALES[-1]:
+        scale = likeliest(1)
     hessian, log_evidence = at(scale)
     is_suspect = np.isinf(scale) and not np.abs(problem.design @ mode.T).max() < _SUSPECT_LOGIT
     if is_suspect and _is_separable(problem.design, codes, n_classes):
