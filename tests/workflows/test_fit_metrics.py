@@ -128,3 +128,10 @@ def test_an_item_id_that_repeats_is_one_draw_without_being_asked():
     certificate = certify_model(plain, new)
     assert certificate.claims[0].n == 40
     assert verify(certificate, new, model=plain)
+
+
+def test_a_test_table_loses_the_named_items_that_the_training_table_has_once():
+    table, test = (rare(400, seed) | {"doc": 300 * seed + np.arange(400)} for seed in (0, 1))
+    run = fit(table, "y", model="linear", item="doc", test=test)
+    assert run.certificate.claims[0].n == 300
+    assert verify(run.certificate, test, model=run)

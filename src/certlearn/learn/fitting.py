@@ -11,7 +11,7 @@ from certlearn.evidence import Unit
 from certlearn.learn.evaluation import Evaluation
 from certlearn.learn.forecasting import forecast_notes
 from certlearn.learn.fresh import fresh_rows, with_items
-from certlearn.learn.items import draws_are_items, item_column, items_note
+from certlearn.learn.items import draws_are_items, item_column, items_note, shares_items
 from certlearn.learn.provenance import columns_left_out, provenance_of
 from certlearn.learn.sample import Roles, Sample, draw_sample
 from certlearn.learn.theory.rules import rules_run
@@ -27,6 +27,8 @@ def fit_run(
     source: Any, roles: Roles, wishes: Wishes, test: Any = None, progress: Progress = lambda _: None
 ) -> Run:
     progress("Reading and checking the table")
+    if test is not None and shares_items(source, test, roles):
+        roles = replace(roles, group=roles.item, item=None)
     sample = read_sample(source, roles, wishes.seed)
     roles, table = sample.roles, sample.table
     request = wishes.request(sample)

@@ -6,7 +6,7 @@ import numpy as np
 
 from certlearn.errors import InputError
 from certlearn.learn.cells import cell_values
-from certlearn.learn.sample import Sample
+from certlearn.learn.sample import Roles, Sample
 from certlearn.tables import Table, column_names, find_name, read_table
 from certlearn.tables.columns import Rows
 from certlearn.tables.item_ids import id_columns
@@ -49,6 +49,18 @@ def draws_are_items(sample: Sample, item: str) -> bool:
     return item not in roles.keep and repeats(
         sample.table, item, sample.rows, was_named=bool(roles.item)
     )
+
+
+def shares_items(source: Any, test: Any, roles: Roles) -> bool:
+    """Whether the user's item column has a value in both tables, if in just one row of each."""
+    if not roles.item or not (name := item_column(source, roles.item, roles.group, roles.target)):
+        return False
+    tables = (
+        t if isinstance(t, Table) else read_table(t, as_text=[name], only=[name])
+        for t in (source, test)
+    )
+    own, other = (cell_values(table.columns[table.find(name)]) for table in tables)
+    return bool(np.isin(other, own).any())
 
 
 def items_note(name: str) -> str:
