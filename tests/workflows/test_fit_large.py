@@ -6,8 +6,12 @@ import pytest
 from certlearn import diagnose, fit, verify
 from certlearn.learn import boosting
 from certlearn.learn.boosted import Boosted
-from certlearn.learn.folds import search_folds
+from certlearn.learn.fitting import read_sample
+from certlearn.learn.folds import search_folds, validated
 from certlearn.learn.problem import Problem
+from certlearn.learn.pu.search import pu_folds
+from certlearn.learn.sample import Roles, Sample
+from certlearn.learn.training import Training
 from certlearn.tables import scans
 
 MANY = 800
@@ -87,3 +91,27 @@ def test_a_target_of_words_does_not_make_the_file_be_read_again(tmp_path, monkey
     monkeypatch.setattr("certlearn.tables.reading.read_sheet", None)
     customers(60).to_csv(tmp_path / "t.csv", index=False)
     assert fit(tmp_path / "t.csv", "churn", model="linear").certificate.data.rows == 60
+
+
+def test_the_sizes_of_groups_that_certify_are_not_read(monkeypatch):
+    read, prefix = [], Sample.prefix
+    monkeypatch.setattr(Sample, "prefix", lambda self, n: read.append(n) or prefix(self, n))
+    plans = iter([200])
+    monkeypatch.setattr(
+        "certlearn.learn.automatic._wanted_size", lambda _, least, *__: next(plans, least)
+    )
+    monkeypatch.setattr("certlearn.learn.automatic._MOST_GROWTH", 2)
+    run = fit(squares(n=500) | {"g": np.arange(500) // 2}, "y", group="g", model="linear")
+    assert max(read) == run.stored.provenance.training_units < 200
+
+
+def test_a_linear_model_gets_rows_of_every_large_group():
+    groups = np.arange(3000) // 300
+    sample = read_sample(squares() | {"g": groups, "x": groups}, Roles("y", group="g"), 0)
+    problem = Training.of(sample, 10).problems(set()).of("scaled", np.arange(3000))
+    assert np.unique(problem.features[:, 0], return_counts=True)[1].tolist() == [MANY // 10] * 10
+
+
+def test_few_known_positives_are_all_validated():
+    labelled = (np.arange(3000) % 100 == 0) * 1
+    assert labelled[validated(pu_folds(np.arange(3000), labelled))].sum() == 30

@@ -104,7 +104,9 @@ def learn(
             wanted = least if is_early else _wanted_size(choice, max(size, least), n, delta)
             if size >= least and wanted <= _NEAR_ENOUGH * size:
                 break
-            if size >= searched and (n_rows := len(sample.prefix(wanted))) >= MANY_ROWS:
+            # Not counted, since some of those groups may yet certify, and their sizes are data too.
+            n_rows = len(training.raw) * wanted // size
+            if size >= searched and n_rows >= MANY_ROWS:
                 size, first_steps = wanted, choice.finalists(n_rows)
                 settled, before_race = True, choice
                 continue

@@ -135,7 +135,7 @@ class Choice:
             if training.classes
             else Numbers(truth.astype(float))
         )
-        groups = units if training.units[-1] + 1 < len(training.units) else None
+        groups = units if training.is_grouped else None
         return Evaluation.from_outputs(self.output, self.validation_outputs, target, groups, "rows")
 
     def refit(self, *row_sets: Rows) -> list[list[Member]]:

@@ -42,6 +42,7 @@ class Problems:
     scaling: Scaling
     targets: Floats
     classify: bool
+    is_grouped: bool
     # Views that were made beforehand. A large table's would fill the memory.
     views: Mapping[View, Floats]
     # A cluster is sent this once, and not with each job.
@@ -57,8 +58,10 @@ class Problems:
 
     def of(self, view: View, rows: Rows) -> Problem:
         """Only boosted trees, which read the raw view, gain enough from very many rows."""
-        if view != "raw":
-            rows = rows[: max(MANY_ROWS, _MOST_CELLS // max(self.scaling.width(view), 1))]
+        most = max(MANY_ROWS, _MOST_CELLS // max(self.scaling.width(view), 1))
+        if view != "raw" and len(rows) > most:
+            # The first rows may be those of just a few groups.
+            rows = rows[np.arange(most) * len(rows) // most] if self.is_grouped else rows[:most]
         categorical = self.scaling.indicators >= 0
         return Problem(self.features(view, rows), self.targets[rows], self.classify, categorical)
 

@@ -54,6 +54,10 @@ class Training:
     def classify(self) -> bool:
         return self.classes is not None
 
+    @property
+    def is_grouped(self) -> bool:
+        return bool(self.units[-1] + 1 < len(self.units))
+
     @cached_property
     def centre(self) -> float:
         return float(np.median(self.truth))
@@ -71,4 +75,4 @@ class Training:
 
     def problems(self, views: set[View]) -> Problems:
         made = {v: self.scaling.view(self.raw, v) for v in views if len(self.raw) < MANY_ROWS}
-        return Problems(self.raw, self.scaling, self.targets, self.classify, made)
+        return Problems(self.raw, self.scaling, self.targets, self.classify, self.is_grouped, made)

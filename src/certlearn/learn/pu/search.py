@@ -12,7 +12,7 @@ from certlearn.learn.blending import blend_weights
 from certlearn.learn.boosted import Boosted
 from certlearn.learn.candidates import FAMILIES
 from certlearn.learn.choice import Choice
-from certlearn.learn.folds import MANY_ROWS, Fold, search_folds, validated
+from certlearn.learn.folds import MANY_ROWS, Fold, make_folds, search_folds, validated
 from certlearn.learn.forest import Forest
 from certlearn.learn.kernel_ridge import KernelRidge
 from certlearn.learn.linear import Penalised
@@ -39,7 +39,7 @@ _CONTRASTS: tuple[Learner, ...] = (
 )
 # On more rows, these families cost far more than they add, so they must be asked for.
 _MOST_ROWS = {"kernel": 10_000, "forest": MANY_ROWS}
-_ENOUGH_POSITIVES = 1500
+_ENOUGH_POSITIVES, _POSITIVES_TO_RACE = 1500, 2500
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,9 @@ class Search:
 
 
 def pu_folds(units: Rows, labelled: Rows) -> list[Fold]:
-    return search_folds(units, labelled, int(_ENOUGH_POSITIVES / max(labelled.mean(), 1e-9)))
+    # The prior and the threshold rest on the validated positives, and a race has a fifth at most.
+    folds = search_folds if labelled.sum() >= _POSITIVES_TO_RACE else make_folds
+    return folds(units, labelled, int(_ENOUGH_POSITIVES / max(labelled.mean(), 1e-9)))
 
 
 def choose(
