@@ -135,3 +135,14 @@ def test_a_test_table_loses_the_named_items_that_the_training_table_has_once():
     run = fit(table, "y", model="linear", item="doc", test=test)
     assert run.certificate.claims[0].n == 300
     assert verify(run.certificate, test, model=run)
+
+
+def test_slices_by_a_date_are_named_as_dates():
+    day = np.datetime64("1970-01-02") + np.arange(400) % 2
+    table, new = (rare(400, seed) | {"day": day} for seed in (0, 1))
+    run = fit(table, "y", model="linear", by="day")
+    assert [claim.slice for claim in run.certificate.claims] == [None, "1970-01-02", "1970-01-03"]
+    assert verify(run.certificate, table, model=run)
+    earlier = certify_model(run, new, by="day", slices=["86400", "172800"])
+    assert [claim.n for claim in earlier.claims] == [400, 200, 200]
+    assert verify(earlier, new, model=run)

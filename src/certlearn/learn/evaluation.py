@@ -17,7 +17,7 @@ from certlearn.models.arrays import Floats
 from certlearn.models.model import Model
 from certlearn.models.outputs import Classes, Quantity, Tolerances
 from certlearn.models.summary import Residuals
-from certlearn.tables import Table, Texts
+from certlearn.tables import Dates, Table, Texts
 from certlearn.tables.columns import Rows
 
 CANDIDATE = "model"
@@ -42,7 +42,16 @@ class Evaluation:
     slices: Texts | None = None
 
     @classmethod
-    def of(cls, model: Model, table: Table, rows: Rows, settings: Settings, unit: Unit) -> Self:
+    def of(
+        cls,
+        model: Model,
+        table: Table,
+        rows: Rows,
+        settings: Settings,
+        unit: Unit,
+        listed: tuple[str, ...] = (),
+    ) -> Self:
+        """`listed` are the slices that the request names already."""
         output, outputs = model.output, model.outputs(table.take(rows))
         task = task_of(output)
         target = read_target(table, table.find(settings.label), task, settings.case).take(rows)
@@ -54,7 +63,12 @@ class Evaluation:
             return evaluation
         by = table.find(settings.by)
         codes = groups_of(table, by, settings.case, "slice")[rows].astype(np.int32)
-        return replace(evaluation, slices=Texts(codes, classes_of(table, by, settings.case)[0]))
+        names = classes_of(table, by, settings.case)[0]
+        # Earlier certificates list a date by its seconds since 1970.
+        if isinstance(table.columns[by], Dates) and set(names).isdisjoint(listed):
+            moments = np.array([round(1e6 * float(name)) for name in names], "datetime64[us]")
+            names = tuple(np.datetime_as_string(moments, "auto").tolist())
+        return replace(evaluation, slices=Texts(codes, names))
 
     @classmethod
     def from_outputs(

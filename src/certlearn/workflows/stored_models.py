@@ -98,7 +98,8 @@ def _tallied(
 ) -> _Found:
     settings = with_items(table, settings, item)
     fresh = fresh_rows(stored, table, settings)
-    evaluation = Evaluation.of(stored.model, fresh.table, fresh.rows, settings, fresh.unit)
+    listed = request.terms.slices
+    evaluation = Evaluation.of(stored.model, fresh.table, fresh.rows, settings, fresh.unit, listed)
     request = evaluation.completed(request)
     data = DataRecord.of(table, fresh.table.name, fresh.table.n_rows, settings)
     return evaluation.tallies(settings, request), request, fresh.notes, data
@@ -149,5 +150,6 @@ def recount(
             raise InputError(f"It has {table.n_rows:,} rows, too few to hold the certifying ones.")
         if stored.model.rules:
             return rule_tallies(stored, table, settings, unit), table.n_rows
-    evaluation = Evaluation.of(stored.model, table, rows, settings, unit)
+    listed = certificate.request.terms.slices
+    evaluation = Evaluation.of(stored.model, table, rows, settings, unit, listed)
     return evaluation.tallies(settings, certificate.request), table.n_rows
