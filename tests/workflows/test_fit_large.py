@@ -96,7 +96,7 @@ def test_a_target_of_words_does_not_make_the_file_be_read_again(tmp_path, monkey
 def test_the_sizes_of_groups_that_certify_are_not_read(monkeypatch):
     read, prefix = [], Sample.prefix
     monkeypatch.setattr(Sample, "prefix", lambda self, n: read.append(n) or prefix(self, n))
-    plans = iter([200])
+    plans = iter([75, 200])
     monkeypatch.setattr(
         "certlearn.learn.automatic._wanted_size", lambda _, least, *__: next(plans, least)
     )
