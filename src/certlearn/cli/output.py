@@ -31,13 +31,14 @@ def emit(text: str, *, utf8: bool = False) -> None:
 @contextmanager
 def progress_line() -> Iterator[Callable[[str], None]]:
     """Show each stage on a terminal, and nothing elsewhere."""
+    if sys.stderr is None or not sys.stderr.isatty():
+        yield lambda stage: None
+        return
     from rich.console import Console
     from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
     columns = SpinnerColumn(), TimeElapsedColumn(), TextColumn("{task.description}")
-    console = Console(stderr=True)
-    is_seen = sys.stderr is not None and sys.stderr.isatty()
-    with Progress(*columns, console=console, transient=True, disable=not is_seen) as line:
+    with Progress(*columns, console=Console(stderr=True), transient=True) as line:
         task = line.add_task("Starting")
         yield lambda stage: line.update(task, description=stage)
 
