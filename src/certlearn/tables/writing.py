@@ -7,6 +7,8 @@ import re
 from collections.abc import Mapping
 from typing import Any, TextIO
 
+import numpy as np
+
 from certlearn.errors import InputError
 from certlearn.tables.cells import cells_of, spell
 from certlearn.tables.numerals import is_number
@@ -42,6 +44,12 @@ def _spelled(values: Any) -> list[str]:
     if isinstance(cells, list):
         inert = {cell: _inert(cell) for cell in set(cells)}
         return [inert[cell] for cell in cells]
+    if cells.dtype.kind == "f":
+        # Fractions, as most probabilities are, need no closer look.
+        texts = list(map(repr, cells.tolist()))
+        for row in np.flatnonzero(np.isnan(cells) | (cells == cells.round())).tolist():
+            texts[row] = spell(cells[row])
+        return texts
     return list(map(spell, cells if cells.dtype.kind == "M" else cells.tolist()))
 
 

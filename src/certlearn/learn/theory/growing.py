@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from certlearn.hypotheses.examples import Mask
-from certlearn.learn.theory.questions import Questions
+from certlearn.learn.theory.questions import UNASKED, Questions
 from certlearn.models.arrays import Floats
 from certlearn.models.rules import MOST_DEPTH
 from certlearn.tables.columns import Rows
 
-# What a call costs beyond its cells, in the units of `Grower.work`: about a nanosecond each.
+# What a call costs beyond its cells, in the units of `Grower.work`: a nanosecond or less each.
 _CALL = 15_000
 
 
@@ -48,13 +48,24 @@ class Grower:
 
     def grow(self, rows: Rows, depth: int = 0) -> Twig:
         """Split greedily on entropy, and prune on the way back."""
-        leaf = self._leaf(rows)
-        if self._is_settled(leaf, depth):
-            return leaf
-        for ask in self._asks(rows, self.classes[rows], 1, least=-3):
-            sides = (self.grow(side, depth + 1) for side in self.parted(ask, rows))
-            return self._joined(leaf, ask, *sides)
-        return leaf
+        least = self._leaf_price + self.price
+        nodes, passing = self.questions.greedy(
+            rows, self.classes, self.costs, MOST_DEPTH - depth, least
+        )
+        twigs: dict[int, Twig] = {}
+        leaf_price = self._leaf_price
+        for at, node in reversed(list(enumerate(nodes.tolist()))):
+            start, stop, _, label, errors, column, option, yes = node
+            twig = Twig(errors + leaf_price, label)
+            self.work += _leaf_work(stop - start)
+            if column != UNASKED:
+                self.work += self._asking_work(stop - start)
+            if column >= 0:
+                self.work += _parting_work(stop - start)
+                ask = Ask(column, passing[at].copy(), option)
+                twig = self._joined(twig, ask, twigs.pop(yes), twigs.pop(yes + 1))
+            twigs[at] = twig
+        return twigs[0]
 
     def refit(self, twig: Twig, rows: Rows, depth: int = 0) -> Twig:
         """The same questions on these rows, with new labels, pruned."""
@@ -93,7 +104,7 @@ class Grower:
         return self._joined(leaf, best.ask, *improved)
 
     def parted(self, ask: Ask, rows: Rows) -> tuple[Rows, Rows]:
-        self.work += _CALL / 3 + 6 * len(rows)
+        self.work += _parting_work(len(rows))
         yes = ask.passing.take(self.questions.bins[ask.column].take(rows))
         return rows.compress(yes), rows.compress(~yes)
 
@@ -113,25 +124,18 @@ class Grower:
             for side, part in zip(twig.sides, self.parted(twig.ask, rows), strict=True):
                 self._mark_right(side, part, marks)
 
-    def _asks(
-        self,
-        rows: Rows,
-        classes: Rows,
-        most: int,
-        *,
-        errors: bool = False,
-        least: float = -math.inf,
-    ) -> list[Ask]:
-        self.work += (
-            2 * _CALL + 1.5 * len(self.costs) * len(rows) + self.costs.size * self.n_classes
-        )
+    def _asking_work(self, n_rows: int) -> float:
+        return 2 * _CALL + 1.5 * len(self.costs) * n_rows + self.costs.size * self.n_classes
+
+    def _asks(self, rows: Rows, classes: Rows, most: int, *, errors: bool = False) -> list[Ask]:
+        self.work += self._asking_work(len(rows))
         costs = self.costs * self.price if errors else self.costs
         gains, passing, options = self.questions.best(rows, classes, costs, by_errors=errors)
         columns = np.argsort(-gains, kind="stable")[:most].tolist()
-        return [Ask(j, passing[j].copy(), options[j]) for j in columns if gains[j] > least]
+        return [Ask(j, passing[j].copy(), options[j]) for j in columns if gains[j] > -math.inf]
 
     def _leaf(self, rows: Rows) -> Twig:
-        self.work += _CALL / 3 + 3 * len(rows)
+        self.work += _leaf_work(len(rows))
         counts = np.bincount(self.classes.take(rows), minlength=1)
         label = int(counts.argmax())
         return Twig(len(rows) - int(counts[label]) + self._leaf_price, label)
@@ -151,3 +155,11 @@ class Grower:
                 return leaf
             loss += self.price * math.log1p(-1 / self.n_classes)
         return Twig(loss, leaf.label, ask, (yes, no)) if loss < leaf.loss else leaf
+
+
+def _leaf_work(n_rows: int) -> float:
+    return _CALL / 3 + 3 * n_rows
+
+
+def _parting_work(n_rows: int) -> float:
+    return _CALL / 3 + 6 * n_rows

@@ -14,6 +14,12 @@ from certlearn.tables.columns import Rows
 
 # Categories are lined up by their lean towards each of this many of the node's largest classes.
 _LINEUPS = 4
+# A greedy tree also asks what loses up to this many nats, since later questions may make it up.
+_MOST_LOST = 3
+# Of a greedy tree's node. `column` is UNASKED or FUTILE in a leaf; `yes` is a node's position.
+NODE = START, STOP, LEVEL, LABEL, ERRORS, COLUMN, OPTION, YES = range(8)
+UNASKED, FUTILE = -2, -1
+Best = tuple[Floats, Mask, Rows]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,23 +35,32 @@ class Questions:
     kinds: Mask
     nats: Floats
 
-    def best(
-        self, rows: Rows, classes: Rows, costs: Floats, *, by_errors: bool
-    ) -> tuple[Floats, Mask, Rows]:
+    def best(self, rows: Rows, classes: Rows, costs: Floats, *, by_errors: bool) -> Best:
         """For each column: the gain less the cost, the bins that answer yes, the place in `costs`.
 
         `classes` goes with `rows`. The gain is in errors, or else in nats of entropy.
         """
-        totals = np.bincount(classes)
-        largest = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)]
-        places = np.empty(len(totals), np.intp)
-        places[largest] = np.arange(len(largest))
-        gains, chosen = np.full(len(costs), -np.inf), np.zeros(len(costs), np.intp)
-        passing = np.zeros(costs.shape, bool)
+        found = _room_for_best(costs)
         table = self.bins, self.sizes, self.kinds, costs
         logs = self._x_log_x[: 0 if by_errors else None]
-        _best(table, rows, places[classes], totals[largest], logs, gains, passing, chosen)
-        return gains, passing, chosen
+        _best(table, rows, classes, np.bincount(classes), logs, found)
+        return found
+
+    def greedy(
+        self, rows: Rows, classes: Rows, costs: Floats, levels: int, least_errors: float
+    ) -> tuple[Rows, Mask]:
+        """The tree that asks for the most entropy less cost, at nodes with over `least_errors`.
+
+        Here `classes` is that of every row. The result has a row of `NODE` fields for each node,
+        parents first, and the bins that answer yes. The side of no follows the side of yes.
+        """
+        nodes = np.empty((2 * len(rows) + 1, len(NODE)), np.intp)
+        passing = np.empty((len(nodes), costs.shape[1]), bool)
+        table, logs = (self.bins, self.sizes, self.kinds, costs), self._x_log_x
+        totals = np.zeros(classes[rows].max(initial=0) + 1, np.intp)
+        room = rows.copy(), np.empty_like(rows), totals, _room_for_best(costs)
+        count = _greedy(table, classes, logs, levels, least_errors, room, nodes, passing)
+        return nodes[:count], passing[:count]
 
     @cached_property
     def _x_log_x(self) -> Floats:
@@ -53,28 +68,86 @@ class Questions:
         return counts * np.log(counts.clip(1))  # type: ignore[no-any-return]
 
 
+def _room_for_best(costs: Floats) -> Best:
+    return np.empty(len(costs)), np.zeros(costs.shape, bool), np.zeros(len(costs), np.intp)
+
+
 @njit(cache=True, nogil=True)
-def _best(
+def _greedy(
     table: Any,
-    rows: Rows,
     classes: Rows,
-    totals: Rows,
     logs: Floats,
-    gains: Floats,
+    levels: int,
+    least_errors: float,
+    room: Any,
+    nodes: Rows,
     passing: Mask,
-    chosen: Rows,
-) -> None:
+) -> int:
+    rows, spare, totals, found = room
+    gains, sides, options = found
+    nodes[0, START], nodes[0, STOP], nodes[0, LEVEL], at, count = 0, len(rows), 0, -1, 1
+    while (at := at + 1) < count:
+        node = nodes[at]
+        own, label, column = rows[node[START] : node[STOP]], 0, 0
+        for other in range(len(totals)):
+            totals[other] = 0
+        for i in range(len(own)):
+            spare[i] = classes[own[i]]
+            totals[spare[i]] += 1
+        for other in range(len(totals)):
+            label = other if totals[other] > totals[label] else label
+        node[LABEL], node[ERRORS], node[COLUMN] = label, len(own) - totals[label], UNASKED
+        if node[LEVEL] >= levels or node[ERRORS] <= least_errors or not len(gains):
+            continue
+        _best(table, own, spare, totals, logs, found)
+        for other in range(len(gains)):
+            column = other if gains[other] > gains[column] else column
+        node[COLUMN] = FUTILE
+        if gains[column] <= -_MOST_LOST:
+            continue
+        node[COLUMN], node[OPTION], node[YES] = column, options[column], count
+        for b in range(sides.shape[1]):
+            passing[at, b] = sides[column, b]
+        n_yes = 0
+        for i in range(len(own)):
+            own[n_yes] = spare[i - n_yes] = row = own[i]
+            n_yes += sides[column, table[0][column, row]]
+        for i in range(n_yes, len(own)):
+            own[i] = spare[i - n_yes]
+        yes, no = nodes[count], nodes[count + 1]
+        yes[START], no[STOP] = node[START], node[STOP]
+        yes[STOP] = no[START] = node[START] + n_yes
+        yes[LEVEL] = no[LEVEL] = node[LEVEL] + 1
+        count += 2
+    return count
+
+
+@njit(cache=True, nogil=True)
+def _best(table: Any, rows: Rows, labels: Rows, by_label: Rows, logs: Floats, found: Best) -> None:
     """Line each column's bins up in a few ways, and try every prefix."""
     bins, sizes, kinds, costs = table
+    gains, passing, chosen = found
+    # The classes that are present, the largest first.
+    places, ranked = np.zeros(len(by_label), np.intp), np.zeros(len(by_label), np.intp)
+    n_present = 0
+    for label in range(len(by_label)):
+        if by_label[label] > 0:
+            place = 0
+            for other in range(len(by_label)):
+                if by_label[other] + (other < label) > by_label[label]:
+                    place += 1
+            places[label], ranked[place] = place, by_label[label]
+            n_present += 1
+    totals = ranked[:n_present]
     width, n_classes = costs.shape[1], len(totals)
     counts, filled = np.zeros((width, n_classes), np.intp), np.zeros(width, np.intp)
     line, leans, yes = np.zeros(width, np.intp), np.zeros(width), np.zeros(n_classes, np.intp)
     before = _merit(yes, totals, logs)
     for j in range(len(bins)):
         size, is_category, gaps, column = sizes[j], kinds[j, 0], kinds[j, 1], bins[j]
-        counts[: size + 1], filled[:] = 0, 0
+        counts[: size + 1], filled[:], gains[j] = 0, 0, -np.inf
         for i in range(len(rows)):
-            counts[column[rows[i]], classes[i]] += 1
+            counts[column[rows[i]], places[labels[i]]] += 1
         for b in range(size + 1):
             for label in range(n_classes):
                 filled[b] += counts[b, label]

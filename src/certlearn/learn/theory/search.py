@@ -19,7 +19,7 @@ from certlearn.models.rules import Answer, Node, Question, Rules
 from certlearn.models.steps import Step
 from certlearn.tables.columns import Rows
 
-# About ten seconds.
+# About five seconds.
 _BUDGET = 1e10
 _SHARPENED = 8
 # For each round: how many questions are tried at a node, and a factor on the price. A low price
