@@ -94,7 +94,7 @@ def _boost(
     n_judges = _JUDGES if n_blocks > 1 else 0
     n_outputs, n_rows = fitted.shape
     n_nodes, n_sets, n_columns = 0, 0, histograms.shape[1]
-    rows, leaves = np.zeros(n_rows // n_blocks + 1, np.uint32), np.zeros(n_rows, np.uint8)
+    rows, leaves = np.empty(n_rows // n_blocks + 1, np.uint32), np.empty(n_rows, np.uint8)
     for tree in range(len(roots)):
         turn, k = first_round + tree // n_outputs, tree % n_outputs
         for block in range(turn, turn + (1 + n_judges) * (k == 0)):
@@ -124,15 +124,15 @@ def _boost(
         )
         first_set, end = n_sets, n_nodes + grown
         find_leaves(binned.by_column, nodes[n_nodes:end], sides, leaves)
-        sums, own = np.zeros((grown, 2)), values[n_nodes:]
+        sums, weights, own = np.zeros(grown), np.zeros(grown), values[n_nodes:]
         for block in range(turn + 1, turn + 1 + n_judges):
             start, stop = _block(block, n_blocks, n_rows)
             for row in range(np.uint64(start), np.uint64(stop)):
-                sums[leaves[row], 0] += slopes[k, row, 0]
-                sums[leaves[row], 1] += slopes[k, row, 1]
+                sums[leaves[row]] += slopes[k, row, 0]
+                weights[leaves[row]] += slopes[k, row, 1]
         for node in range(grown):
             if n_judges:
-                judged = -sums[node, 0] / (sums[node, 1] + L2)
+                judged = -sums[node] / (weights[node] + L2)
                 # Newton's step overshoots where a class is rare.
                 own[node] = _JUDGED_RATE * (min(max(judged, -4.0), 4.0) if classify else judged)
             own[node] *= rate

@@ -70,7 +70,7 @@ def grow_tree(
     slot, best_column = np.zeros(most_nodes, np.int64), np.zeros(most_nodes, np.int64)
     gain = np.zeros(most_nodes)
     order, keys = np.zeros(BINS, np.int64), np.zeros(BINS)
-    spare = np.zeros(len(rows), np.uint32)
+    spare = np.empty(len(rows), np.uint32)
     stop[0] = len(rows)
     first_new, count, parent, n_sets = 0, 1, -1, 0
     while True:
@@ -161,7 +161,7 @@ def grow_tree(
 @inner
 def find_leaves(by_column: Bytes, nodes: Indices, goes_left: Bytes, leaves: Bytes) -> None:
     """Fill in each row's leaf, in the tree that `grow_tree` has just grown."""
-    rows, spare = np.zeros(_ROWS_AT_ONCE, np.uint32), np.zeros(_ROWS_AT_ONCE, np.uint32)
+    rows, spare = np.empty(_ROWS_AT_ONCE, np.uint32), np.empty(_ROWS_AT_ONCE, np.uint32)
     start, stop = np.zeros(len(nodes), np.int64), np.zeros(len(nodes), np.int64)
     for first in range(0, len(leaves), _ROWS_AT_ONCE):
         stop[0] = min(_ROWS_AT_ONCE, len(leaves) - first)

@@ -22,9 +22,9 @@ def add_leaves(
     # Each node sorts its rows into left and right without branches, which is several times quicker
     # than walking row by row. Unsigned indices spare Numba's check for negative ones.
     index = np.uint64
-    rows, spare = np.zeros(len(scores), np.uint32), np.zeros(len(scores), np.uint32)
+    rows, spare = np.empty(len(scores), np.uint32), np.empty(len(scores), np.uint32)
     # Nodes to visit, each with its stretch of `rows`. No stretch is empty, and none overlap.
-    waiting = np.zeros((len(scores) + 1, 3), index)
+    waiting = np.empty((len(scores) + 1, 3), index)
     for tree in range(len(roots)):
         for row in range(len(rows)):
             rows[row] = row
