@@ -58,9 +58,8 @@ def dirichlet_quantile(values: Floats, counts: Floats, log_delta: Floats) -> Flo
         with suppress(ArithmeticError), np.errstate(all="ignore"):
             quantile, settled = _by_quadrature(values, counts, log_deltas[:1])
     if (rest := ~settled).any():
-        quantile[rest] = _quantiles(all_values[:, rest], all_counts[:, rest], log_deltas[:1, rest])[
-            0
-        ]
+        unsettled = all_values[:, rest], all_counts[:, rest], log_deltas[:1, rest]
+        quantile[rest], _ = _quantiles(*unsettled)
     return quantile
 
 

@@ -29,7 +29,7 @@ def command(tables: tuple[str, ...], model: str | None, as_json: bool, **setting
     A TABLE may be a log of lm-evaluation-harness, Inspect or promptfoo. With several candidates,
     all claims hold at once. The rows must not have been used to train or tune any of them.
     """
-    given = {k: v for k, v in settings.items() if v not in (None, ()) and v is not False}
+    given = options.given(settings)
     if given.pop("pu", False) or "unlabelled" in given:
         conclude(_certify_pu(tables, model, given), as_json=as_json)
     if others := sorted(given.keys() & {"prior", "design"}):

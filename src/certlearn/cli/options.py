@@ -123,15 +123,15 @@ expect = click.option(
 out = click.option("--out", metavar="FILE.json", help="Write the certificate to this file.")
 
 
-def _join_cluster(context: click.Context, _: click.Parameter, address: str | None) -> None:
+def _join_cluster(ctx: click.Context, _: click.Parameter, address: str | None) -> None:
     if address is not None:
         import logging
 
         from certlearn.workflows.cluster import on_cluster
 
         # Dask logs a traceback for each fault that the command reports in one line.
-        context.call_on_close(lambda: logging.disable(logging.NOTSET))
-        context.with_resource(on_cluster(address))
+        ctx.obj.callback(logging.disable, logging.NOTSET)
+        ctx.obj.enter_context(on_cluster(address))
         logging.disable()
 
 
@@ -142,6 +142,11 @@ scheduler = click.option(
     callback=_join_cluster,
     help="Work on this Dask cluster, such as tcp://127.0.0.1:8786. The result is the same.",
 )
+
+
+def given(settings: dict[str, Any]) -> dict[str, Any]:
+    """Without the options that were left empty or off."""
+    return {k: v for k, v in settings.items() if v not in (None, ()) and v is not False}
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:

@@ -48,7 +48,7 @@ def command(pilot: tuple[str, ...], as_json: bool, depth: int | None, **settings
     """
     from certlearn.workflows.plan import plan
 
-    given = {k: v for k, v in settings.items() if v not in (None, ()) and v is not False}
+    given = options.given(settings)
     if (depth is None) == (given.get("learn") == "trees"):
         raise click.UsageError("--learn trees and --depth go together.")
     if "learn" in given:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from certlearn.errors import InputError
 from certlearn.tables.columns import Column, Numbers, Texts
 from certlearn.tables.files import naming
-from certlearn.tables.kinds import as_column, as_texts, numbers_of
+from certlearn.tables.kinds import as_column, as_texts, as_uncopied, numbers_of
 from certlearn.tables.parquet import Part, is_integer
 from certlearn.tables.queries import fetch, fetched_cells
 from certlearn.tables.table import Table
@@ -70,9 +70,7 @@ def _as_number(part: Part, name: str) -> str:
 
 
 def _numbers(values: Any) -> Column:
-    cells = fetched_cells(values)
-    is_ready = isinstance(cells, np.ndarray) and cells.dtype == np.float64
-    return Numbers(np.asarray(cells)) if is_ready else as_column(cells)
+    return as_uncopied(fetched_cells(values))
 
 
 def _table(part: Part, columns: dict[str, Column], n_rows: int, numbers: Collection[str]) -> Table:

@@ -69,14 +69,7 @@ def spell(value: Any) -> str:
 
 def cells_of(values: Any) -> Cells:
     """The cells of a list, an array or a series."""
-    is_numpy = (
-        isinstance(dtype := getattr(values, "dtype", None), np.dtype) and dtype.kind in "biuf"
-    )
-    if (
-        type(values).__name__ == "Series"
-        and not is_numpy
-        and (series := _series(values)) is not None
-    ):
+    if (series := _series(values)) is not None:
         values = _from_series(series)
     if isinstance(values, _Coded):
         return values
@@ -108,6 +101,11 @@ def sequence_cells(values: Any) -> Cells:
 
 
 def _series(values: Any) -> Any:
+    """None, too, for a series of plain NumPy numbers, which is quicker read as an array."""
+    if type(values).__name__ != "Series":
+        return None
+    if isinstance(dtype := getattr(values, "dtype", None), np.dtype) and dtype.kind in "biuf":
+        return None
     import narwhals
 
     series = narwhals.from_native(values, series_only=True, pass_through=True)

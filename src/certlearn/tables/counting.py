@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from certlearn.errors import InputError
 from certlearn.tables.batches import group_part, read_part
-from certlearn.tables.cells import Cells, Sheet
+from certlearn.tables.cells import Sheet
 from certlearn.tables.columns import Column, Numbers, Rows, Texts
 from certlearn.tables.files import format_of, naming, path_of
-from certlearn.tables.kinds import as_column, as_texts, numbers_of, texts_of
+from certlearn.tables.kinds import as_texts, as_uncopied, numbers_of, texts_of
 from certlearn.tables.parallel import in_parallel
 from certlearn.tables.parquet import Part, parquet_in
 from certlearn.tables.reading import read_sheet
@@ -229,17 +229,11 @@ def _typed(sheet: Sheet, name: str | None, numbers: Sequence[str]) -> Table:
             "would bias the result. Delete the row or, if its values are missing, write NA in them."
         )
     columns = {
-        key: _as_numbers(cells, sheet.decimal) if key in numeric else as_texts(cells)
+        key: as_uncopied(cells, sheet.decimal) if key in numeric else as_texts(cells)
         for key, cells in zip(sheet.names, sheet.cells, strict=True)
     }
     table = Table(name, columns, sheet.n_rows, sheet.where, sheet.notes, sheet.decimal)
     return _every_row(table, sheet.names, sorted(numeric))
-
-
-def _as_numbers(cells: Cells, decimal: str | None) -> Column:
-    """Counting changes no column, so an array of floats needs no copy."""
-    is_ready = isinstance(cells, np.ndarray) and cells.dtype == np.float64
-    return Numbers(np.ascontiguousarray(cells)) if is_ready else as_column(cells, decimal)
 
 
 def _sorted_runs(table: Table) -> tuple[Rows, Rows]:

@@ -112,6 +112,12 @@ def as_column(cells: Cells, decimal: str | None = ".", day_first: bool | None = 
     return texts
 
 
+def as_uncopied(cells: Cells, decimal: str | None = ".") -> Column:
+    """`as_column` for a column that is only read, so that an array of floats needs no copy."""
+    is_ready = isinstance(cells, np.ndarray) and cells.dtype == np.float64
+    return Numbers(np.ascontiguousarray(cells)) if is_ready else as_column(cells, decimal)
+
+
 def column_of(values: Any) -> Column:
     """A list, an array or a series as the kind of column that its values make it."""
     return as_column(sequence_cells(values))

@@ -19,6 +19,7 @@ from certlearn.tables.kinds import MISSING
 from certlearn.tables.layout import Layout
 from certlearn.tables.numerals import plain_numbers
 from certlearn.tables.queries import Groups, connect, fetch, fetched_cells, file_literal, literal
+from certlearn.tables.shuffling import has_twins
 from certlearn.tables.sieve import SUMMARY
 from certlearn.tables.table import Where, chosen, matches
 from certlearn.tables.totals import may_end_in_total, may_hold_total
@@ -137,8 +138,8 @@ def _scan(
     except InputError:
         return None
     if distinct is not None and len(hashes := columns.pop()):
-        hashes = np.sort(np.concatenate(list(hashes)) if grouped else hashes)
-        if (hashes[1:] == hashes[:-1]).any():
+        hashes = np.concatenate(list(hashes)) if grouped else hashes
+        if has_twins(np.sort(hashes)):
             return None
     cells = [fetched_cells(column) for column in columns]
     if _may_be_misread(cells):

@@ -14,10 +14,19 @@ from numpy.typing import NDArray
 from certlearn.certificate import Request, Settings
 from certlearn.errors import InputError
 from certlearn.evidence import match
-from certlearn.evidence.counting import needs_single_rows
+from certlearn.evidence.counting import needs_single_rows, rows_by_code
 from certlearn.evidence.labels import are_numbered, as_numbered
 from certlearn.evidence.observed import Floats
-from certlearn.tables import Counted, Texts, column_names, count_rows, is_log, read_log, read_table
+from certlearn.tables import (
+    Counted,
+    Table,
+    Texts,
+    column_names,
+    count_rows,
+    is_log,
+    read_log,
+    read_table,
+)
 from certlearn.tables.batches import read_part
 from certlearn.tables.columns import Rows
 from certlearn.tables.counting import TooManyRowsError
@@ -54,6 +63,10 @@ class Results:
     # Empty if the settings say that the table is streamed.
     blocks: list[Block]
     notes: list[str]
+
+
+def cells_by_name(table: Table) -> dict[str, Cells]:
+    return {name: c if isinstance(c, Texts) else c.values for name, c in table.columns.items()}
 
 
 def take(cells: Cells, rows: Rows) -> Cells:
@@ -107,7 +120,7 @@ def read_results(
     table, rows = counted.table, int(counted.counts.sum())
     if rows == 0:
         raise InputError(f"{name or 'The table'} has no rows to certify on.")
-    columns = {k: c if isinstance(c, Texts) else c.values for k, c in table.columns.items()}
+    columns = cells_by_name(table)
     if settings.item not in columns or (
         given.item is None and not (joined or settings.candidate) and _is_single(counted, settings)
     ):
@@ -130,9 +143,8 @@ def stem(name: str | None) -> str:
 
 def _labelled_so_far(counted: Counted, settings: Settings, notes: list[str]) -> Counted:
     """Rows at the end that await their labels are no gaps: one may stop at any row."""
-    table = counted.table
-    columns = [table.columns[name] for name in settings.values or [settings.label]]
-    waiting = np.all([gaps_in(c if isinstance(c, Texts) else c.values) for c in columns], axis=0)
+    table, columns = counted.table, cells_by_name(counted.table)
+    waiting = np.all([gaps_in(columns[n]) for n in settings.values or [settings.label]], axis=0)
     done = int(np.flatnonzero(~waiting).max(initial=-1)) + 1
     if done < table.n_rows:
         notes.append(f"The last {table.n_rows - done:,} rows have no label yet, and are not read.")
@@ -245,8 +257,6 @@ def _blocks(
     assert isinstance(column, Texts)
     names, [codes] = match([column], counted.counts, settings.case, "candidates")
     request.require_few(len(names))
-    order = np.argsort(codes, kind="stable")
-    parts = np.split(order, np.searchsorted(codes[order], np.arange(1, len(names))))
     return [
         Block(
             name,
@@ -254,7 +264,7 @@ def _blocks(
             {role: take(cells, rows) for role, cells in shared.items()},
             {key: {r: take(c, rows) for r, c in own.items()} for key, own in outputs.items()},
         )
-        for name, rows in zip(names, parts, strict=True)
+        for name, rows in zip(names, rows_by_code(codes, len(names)), strict=True)
     ]
 
 

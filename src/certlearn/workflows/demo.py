@@ -9,9 +9,8 @@ from certlearn.errors import InputError
 from certlearn.learn.wishes import Progress
 from certlearn.models.run import Run
 from certlearn.tables import write_csv
-from certlearn.tables.paths import write_atomically
+from certlearn.tables.paths import PathLike, write_atomically
 from certlearn.workflows.fit import fit
-from certlearn.workflows.outputs import PathLike
 
 TABLE, TARGET, RUN = "breast_cancer.csv", "diagnosis", "run"
 CREDIT = (

@@ -11,7 +11,8 @@ from certlearn.learn.sample import Roles
 from certlearn.learn.targets import Task
 from certlearn.learn.wishes import Progress, Wishes
 from certlearn.report.diagnosis import article
-from certlearn.workflows.outputs import PathLike, check_outputs
+from certlearn.tables.paths import PathLike
+from certlearn.workflows.outputs import check_outputs
 
 
 def diagnose(

@@ -13,8 +13,8 @@ from certlearn.learn.targets import Task
 from certlearn.learn.wishes import Progress, Wishes
 from certlearn.models.run import Run
 from certlearn.tables import column_names
+from certlearn.tables.paths import PathLike
 from certlearn.workflows.folders import check_folder, save
-from certlearn.workflows.outputs import PathLike
 from certlearn.workflows.sheets import refuse_sheets
 
 

@@ -13,8 +13,7 @@ from certlearn.models.run import Run
 from certlearn.models.storage import ARRAYS, DESCRIPTION, StoredModel, model_sha256
 from certlearn.models.summary import Summary
 from certlearn.tables.files import MOST_BYTES
-from certlearn.tables.paths import checked_path
-from certlearn.workflows.outputs import PathLike
+from certlearn.tables.paths import PathLike, checked_path
 
 CERTIFICATE, REPORT, SUMMARY = "certificate.json", "report.html", "summary.json"
 FILES = (CERTIFICATE, REPORT, SUMMARY, DESCRIPTION, ARRAYS)

@@ -17,8 +17,8 @@ from certlearn.evidence.confusion import RATES
 from certlearn.evidence.counting import PerRow
 from certlearn.evidence.measures import Derived
 from certlearn.evidence.streams import MOST_DRAWS, Betting, Streams, has_stream
+from certlearn.tables.paths import PathLike
 from certlearn.workflows.job import request_of, values_in
-from certlearn.workflows.outputs import PathLike
 from certlearn.workflows.resuming import drift_notes, refuse_ordered
 
 

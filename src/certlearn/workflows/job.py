@@ -18,7 +18,8 @@ from certlearn.evidence import Case, Metric, Unmatched, metric_named
 from certlearn.evidence.sampled import About
 from certlearn.tables import fingerprint, is_log
 from certlearn.tables.parquet import unchanging
-from certlearn.workflows.outputs import PathLike, check_outputs, write_outputs
+from certlearn.tables.paths import PathLike
+from certlearn.workflows.outputs import check_outputs, write_outputs
 from certlearn.workflows.predictions import sources_of, tally_predictions
 from certlearn.workflows.resuming import resumed
 

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from certlearn.certificate import Certificate
 from certlearn.errors import InputError
-from certlearn.tables.paths import checked_path, write_atomically
+from certlearn.tables.paths import PathLike, checked_path, write_atomically
 
-PathLike = str | os.PathLike[str]
 _MARKDOWN = (".md", ".markdown")
 
 

@@ -17,10 +17,10 @@ from certlearn.certificate.requirements import number_of
 from certlearn.certificate.selection import badness
 from certlearn.errors import InputError
 from certlearn.evidence import Measure, metric_named
-from certlearn.tables.paths import write_atomically
+from certlearn.tables.paths import PathLike, write_atomically
 from certlearn.workflows.expectations import Expectation
 from certlearn.workflows.job import Names, request_of, run_job, values_in
-from certlearn.workflows.outputs import PathLike, check_outputs
+from certlearn.workflows.outputs import check_outputs
 from certlearn.workflows.pu import PUOptions, certify_pu_table
 from certlearn.workflows.pu_plans import expected_certificate, what_helps
 

@@ -4,8 +4,9 @@ from typing import Any
 
 from certlearn.models.run import Predictions
 from certlearn.tables import write_csv
+from certlearn.tables.paths import PathLike
 from certlearn.workflows.folders import check_outside, load
-from certlearn.workflows.outputs import PathLike, check_outputs
+from certlearn.workflows.outputs import check_outputs
 
 
 def predict(folder: PathLike, table: Any, out: PathLike | None = None) -> Predictions:

@@ -29,9 +29,10 @@ from certlearn.evidence.pu_rows import (
 from certlearn.tables import Table, column_names, read_table
 from certlearn.tables.columns import Rows
 from certlearn.tables.fingerprints import joint_fingerprint
+from certlearn.tables.paths import PathLike
 from certlearn.workflows.in_memory import table_of
 from certlearn.workflows.job import Names
-from certlearn.workflows.outputs import PathLike, check_outputs, write_outputs
+from certlearn.workflows.outputs import check_outputs, write_outputs
 from certlearn.workflows.predictions import Tallied
 from certlearn.workflows.roles import resolved
 from certlearn.workflows.sheets import refuse_sheets

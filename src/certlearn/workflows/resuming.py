@@ -13,7 +13,7 @@ from certlearn.errors import InputError
 from certlearn.evidence.observed import Floats
 from certlearn.evidence.streams import Streams
 from certlearn.evidence.tallies import TOLERANCE
-from certlearn.workflows.outputs import PathLike
+from certlearn.tables.paths import PathLike
 
 _WAY_ON = "For a new test on fresh rows, choose another --out."
 

@@ -3,9 +3,9 @@
 from typing import Any
 
 from certlearn.models.run import Run
-from certlearn.tables.paths import write_atomically
+from certlearn.tables.paths import PathLike, write_atomically
 from certlearn.workflows.fit import fit
-from certlearn.workflows.outputs import PathLike, check_outputs
+from certlearn.workflows.outputs import check_outputs
 
 
 def select(

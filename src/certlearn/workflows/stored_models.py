@@ -18,8 +18,9 @@ from certlearn.models.run import Run
 from certlearn.models.storage import StoredModel, model_sha256
 from certlearn.tables import column_names
 from certlearn.tables.parquet import parquet_in, unchanging
+from certlearn.tables.paths import PathLike
 from certlearn.workflows.folders import check_outside, load
-from certlearn.workflows.outputs import PathLike, check_outputs, write_outputs
+from certlearn.workflows.outputs import check_outputs, write_outputs
 from certlearn.workflows.roles import MOST_HELD
 from certlearn.workflows.sheets import refuse_sheets
 from certlearn.workflows.streamed_models import tally_in_parts, with_items_in_parts

@@ -35,6 +35,7 @@ from certlearn.tables.parquet import Part, parquet_in
 from certlearn.tables.shuffling import Ids, ids_repeat
 from certlearn.tables.stacking import concatenated
 from certlearn.tables.table import matches
+from certlearn.workflows.blocks import cells_by_name
 from certlearn.workflows.flaws import flaws_in
 from certlearn.workflows.roles import has_few_values
 from certlearn.workflows.streaming import Batch, MustHoldError, ids_of, summed, surveys_of
@@ -127,7 +128,7 @@ class _Predictor:
 
     def __call__(self, part: Part, gaps: Any) -> Batch:
         (features, roles), settings, origin = self.read(part), self.settings, self.stored.provenance
-        columns = {k: c if isinstance(c, Texts) else c.values for k, c in roles.columns.items()}
+        columns = cells_by_name(roles)
         if settings.group:
             columns[settings.group] = Texts(-gaps.astype(np.int32), ("",))
         rows, checked = np.arange(roles.n_rows), settings

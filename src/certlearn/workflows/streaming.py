@@ -25,6 +25,7 @@ from certlearn.workflows.blocks import (
     FEW_DISTINCT,
     Cells,
     add_up_to_one,
+    cells_by_name,
     columns_by_kind,
     foreign_answers,
     outputs_of,
@@ -82,7 +83,7 @@ class _Reader:
         return Batch(flaws, [Observed(name, **shared, **own) for name, own in outputs.items()])
 
     def cells(self, table: Table) -> dict[str, Cells]:
-        found = {k: c if isinstance(c, Texts) else c.values for k, c in table.columns.items()}
+        found = cells_by_name(table)
         for name in (self.settings.label, *self.settings.predictions) * self.are_numbered:
             if isinstance(column := found.get(name), Texts):
                 found[name] = as_numbered(column, ".")

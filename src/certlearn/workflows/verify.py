@@ -21,7 +21,7 @@ from certlearn.evidence import Evidence
 from certlearn.report.text import printable
 from certlearn.tables import fingerprint
 from certlearn.tables.fingerprints import joint_fingerprint
-from certlearn.workflows.outputs import PathLike
+from certlearn.tables.paths import PathLike
 from certlearn.workflows.predictions import tally_predictions
 from certlearn.workflows.pu import tally_pu
 
