@@ -20,7 +20,7 @@ from certlearn import (
     verify,
 )
 from certlearn.certificate import records
-from certlearn.report import wording
+from certlearn.report import findings
 from certlearn.report.headlines import headline
 from certlearn.report.terminal import certificate_text
 
@@ -29,7 +29,7 @@ SMALL_LOSSES = {"nll": np.random.default_rng(0).uniform(0.01, 0.03, 200)}
 
 def says(certificate, phrase):
     """Whether the first sentence and the first verdict both hold the phrase."""
-    _, verdict, _ = next(wording.verdicts(certificate))
+    _, verdict, _ = next(findings.verdicts(certificate))
     return phrase in headline(certificate) and phrase in verdict
 
 

@@ -10,7 +10,7 @@ from markupsafe import escape
 
 import certlearn
 from certlearn.cli import main
-from certlearn.report import wording
+from certlearn.report import caveats, findings
 from certlearn.report.html import report_html
 from certlearn.report.markdown import report_markdown
 from certlearn.report.terminal import certificate_text
@@ -107,7 +107,7 @@ def test_a_notebook_shows_the_chart(table):
 def test_a_range_is_stated_by_the_first_verdict_only(table):
     scores = {"a": table["p"], "b": table["p"] / 2, "c": table["p"] / 3}
     found = certlearn.certify_scores(scores, require="mean>=0.1")
-    first, *later = (subject for _, subject, _ in wording.verdicts(found))
+    first, *later = (subject for _, subject, _ in findings.verdicts(found))
     assert first.endswith("if every score lies between 0 and 1")
     assert [one.rpartition(", ")[2] for one in later] == ["given the same range"] * 2
 
@@ -121,7 +121,7 @@ def test_only_items_that_pass_or_fail_are_called_broken(table):
 def test_only_scores_bring_advice_on_judges(table):
     assert "--judge" in certificate_text(certlearn.certify_table(table, score="p"))
     losses = certlearn.certify_table(table, loss="p", range=(0, 1))
-    assert "judge" not in certificate_text(losses) + " ".join(wording.not_covered(losses))
+    assert "judge" not in certificate_text(losses) + " ".join(caveats.not_covered(losses))
 
 
 def test_an_assumption_verifies_in_its_earlier_words_but_not_in_others(table):

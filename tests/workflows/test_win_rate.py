@@ -6,8 +6,8 @@ from scipy import stats
 
 import certlearn
 from certlearn import InputError
+from certlearn.report.caveats import remarks
 from certlearn.report.headlines import headline
-from certlearn.report.wording import remarks
 
 OLD = np.linspace(0.2, 0.8, 25)
 # 18 wins, 3 losses and 4 ties.

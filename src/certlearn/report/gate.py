@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from certlearn.certificate import Certificate, Claim
 from certlearn.certificate.sensitivity import POWER, refutable_values
 from certlearn.metrics.catalogue import metric_named
-from certlearn.report import wording
+from certlearn.report import findings, wording
 from certlearn.report.headlines import headline
 from certlearn.report.numbers import in_full, is_percent, shown
 from certlearn.report.text import printable
@@ -18,7 +18,7 @@ def failure_text(certificate: Certificate) -> str:
     """Why a certificate does not pass, for an assertion."""
     failed = (
         f"{verdict.capitalize()}: {subject}. {reason}"
-        for verdict, subject, reason in wording.verdicts(certificate)
+        for verdict, subject, reason in findings.verdicts(certificate)
         if verdict != "certified"
     )
     return "\n".join(map(printable, [headline(certificate), *failed]))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from certlearn.certificate import Certificate, Claim, Estimate
 from certlearn.metrics.catalogue import metric_named
-from certlearn.report import gate, limits, wording
+from certlearn.report import findings, gate, limits, wording
 from certlearn.report.numbers import as_claimed, shown
 
 _MOST_ROWS, _FEW_PAIRS, _FEW_CANDIDATES = 200, 10, 4
@@ -180,6 +180,6 @@ def _subject(
 
 def _verdicts(certificate: Certificate) -> list[str]:
     verdicts: list[list[str]] = [[] for _ in certificate.claims]
-    for finding in certificate.requirements if wording.has_many_findings(certificate) else ():
+    for finding in certificate.requirements if findings.has_many_findings(certificate) else ():
         verdicts[finding.claim].append(finding.verdict)
     return [", ".join(found) for found in verdicts]

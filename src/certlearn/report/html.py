@@ -9,7 +9,7 @@ from certlearn.certificate import Certificate
 from certlearn.designs import METHODS, Confusion
 from certlearn.designs.tallies.training import SeenRows
 from certlearn.models.summary import Summary
-from certlearn.report import gate, numbers, runs, selection, wording
+from certlearn.report import caveats, findings, gate, numbers, runs, selection, wording
 from certlearn.report.confusion import Matrix
 from certlearn.report.grids import grids
 from certlearn.report.headlines import headline
@@ -96,6 +96,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.globals.update(wording=wording, shown=numbers.shown, in_full=numbers.in_full)
     environment.globals.update(grids=grids, headline=headline, methods=METHODS, gate=gate)
+    environment.globals.update(findings=findings, caveats=caveats)
     environment.filters["thousands"] = "{:,}".format
     return environment
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from certlearn.certificate import Certificate
-from certlearn.report import gate, wording
+from certlearn.report import caveats, findings, gate
 from certlearn.report.grids import Grid, grids
 from certlearn.report.headlines import headline
 from certlearn.report.provenance import Entry, certificate_record
@@ -20,7 +20,7 @@ def report_markdown(certificate: Certificate) -> str:
     parts = [f"## {escaped(headline(certificate))}"]
     parts += [
         f"**{_MARKS[verdict]} {verdict.capitalize()}: {escaped(subject)}.** {escaped(reason)}"
-        for verdict, subject, reason in wording.verdicts(certificate)
+        for verdict, subject, reason in findings.verdicts(certificate)
     ]
     parts += map(escaped, gate.gate_sentences(certificate))
     for grid in grids(certificate):
@@ -28,9 +28,9 @@ def report_markdown(certificate: Certificate) -> str:
     if lines := gate.text_axes(certificate):
         parts.append("\n".join(["```text", *lines, "```"]))
     parts += map(escaped, gate.changed_items(certificate))
-    parts += map(escaped, wording.remarks(certificate))
+    parts += map(escaped, caveats.remarks(certificate))
     parts += ["### What it assumes", "\n".join(f"- {escaped(a)}" for a in certificate.assumptions)]
-    parts.append(escaped(wording.scores_proviso(certificate)))
+    parts.append(escaped(caveats.scores_proviso(certificate)))
     parts += record_parts(certificate_record(certificate))
     return "\n\n".join(filter(None, parts)) + "\n"
 

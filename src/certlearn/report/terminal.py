@@ -11,7 +11,7 @@ from rich.text import Text
 
 from certlearn.certificate import Certificate
 from certlearn.models.summary import NO_BETTER_THAN_A_GUESS, Summary
-from certlearn.report import gate, runs, selection, wording
+from certlearn.report import caveats, findings, gate, runs, selection, wording
 from certlearn.report.grids import Grid, grids
 from certlearn.report.headlines import headline
 from certlearn.report.text import printable
@@ -24,7 +24,7 @@ def certificate_text(certificate: Certificate) -> str:
     output = io.StringIO()
     coloured = sys.stdout is not None and sys.stdout.isatty()
     console = Console(file=output, force_terminal=coloured, soft_wrap=True)
-    remarks = wording.remarks(certificate)
+    remarks = caveats.remarks(certificate)
     if remarks and remarks[0].startswith(NO_BETTER_THAN_A_GUESS):
         console.print(_text(remarks.pop(0), "yellow"), end="\n\n")
     console.print(_text(headline(certificate), "bold"), end="\n\n")
@@ -34,7 +34,7 @@ def certificate_text(certificate: Certificate) -> str:
         headings, *rows = grid_lines(grid)
         console.print(Text(headings, "bold"), Text("\n".join(rows)), sep="\n")
         console.print()
-    for verdict, subject, reason in wording.verdicts(certificate):
+    for verdict, subject, reason in findings.verdicts(certificate):
         console.print(
             _text(verdict.capitalize(), _STYLES[verdict]) + _text(f": {subject}. {reason}")
         )
@@ -45,7 +45,7 @@ def certificate_text(certificate: Certificate) -> str:
     baseline = wording.baseline_sentence(certificate, certificate.claims[0])
     for note in filter(None, (*gate.changed_items(certificate), baseline, *remarks)):
         console.print(_text(note))
-    console.print(_text(wording.proviso(certificate), "dim"))
+    console.print(_text(caveats.proviso(certificate), "dim"))
     return output.getvalue()
 
 
