@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from certlearn.bounds.judged import judge_cuts, post_stratified_upper, redrawn
+from certlearn.bounds.judged import JUDGE_WEIGHT, judge_cuts, post_stratified_upper, redrawn
 from certlearn.bounds.pool_to_future import future_upper, half_planes
 from certlearn.bounds.strata import stratified_p_values, stratified_upper
 from certlearn.designs.accumulators.judged import JudgedDraws, judged_tally
@@ -89,6 +89,22 @@ def test_redrawn_positions_are_independent_draws_from_the_pool():
     rng = np.random.RandomState(0)
     draws = [rng.permutation(4)[:3][redrawn(3, 4, rng)] @ [1, 4, 16] for _ in range(3000)]
     assert stats.chisquare(np.bincount(draws, minlength=64)).pvalue > 0.01
+
+
+def test_a_labels_block_is_independent_of_the_label():
+    """Half of the blocks have one score and half have two. Each score is 0 or 1, as by a coin."""
+    n, tables = 800, []
+    judge = np.r_[np.zeros(n), np.arange(1200) % 2]
+    for high in 0.05, 0.06, 0.07:
+        human = np.r_[np.repeat([0, high], n // 2), np.full(1200, np.nan)]
+        draws = judged_tally(JudgedDraws(human, judge, (0, 1)), "future", stratify=False).corrected
+        expected = np.add.outer(JUDGE_WEIGHT * np.array([0, 0.5, 1]), [0, high])
+        assert draws.most.values == pytest.approx(expected.ravel())
+        chances = np.outer([3 / 8, 1 / 4, 3 / 8], [0.5, 0.5])
+        assert stats.chisquare(draws.most.counts, n * chances.ravel()).pvalue > 0.01
+        tables.append(draws.most.counts)
+    # One fixed matching would repeat its error on every sample.
+    assert len(set(tables)) == 3
 
 
 @pytest.mark.parametrize("about", ["future", "pool"])

@@ -42,6 +42,15 @@ def test_the_band_holds_at_all_scores_at_once():
     assert 0.04 < failures <= 0.3
 
 
+@pytest.mark.parametrize("n", [5, 100, 3000])
+def test_the_steps_of_the_band_spend_delta_exactly(n):
+    """The band can first fail only at a rank where it rises, whose chance has a beta law."""
+    band = score_curves._band_lower(np.arange(n + 1.0), n, 0.1)
+    ranks = np.flatnonzero(np.diff(band) > 0) + 1
+    assert band[0] == 0
+    assert 0.0999 < stats.beta.cdf(band[ranks], ranks, n - ranks + 1).sum() <= 0.1
+
+
 def test_average_precision_covers_continuous_scores():
     def precision(x):
         true, false = 0.2 * stats.norm.sf(x - 1.5), 0.8 * stats.norm.sf(x)
@@ -78,6 +87,36 @@ def test_average_precision_integrates_the_worst_curve_within_the_bands():
     runs = singly(labels)
     assert score_curves.average_precision_lower(runs, delta) == pytest.approx(lower, abs=1e-3)
     assert score_curves.average_precision_upper(runs, delta) == pytest.approx(upper, abs=1e-3)
+
+
+def test_average_precision_on_ties_rests_on_limits_that_share_delta():
+    """The worst curve is far from any sample's, so no simulation could show a misspent δ."""
+    m, n, delta = 1000, 3000, 0.1
+    runs, hits, misses = runs_of([600, 400], [200, 2800]), np.array([600, m]), np.array([200, n])
+    bands, prevalence, ties = 0.42 * delta, 0.12 * delta, 0.04 * delta
+    assert 2 * bands + prevalence + ties == pytest.approx(delta)
+
+    def band(counts, size):
+        return score_curves._band_lower(counts, size, bands)
+
+    def precision(true, false, share):
+        return share * true / (share * true + (1 - share) * false)
+
+    share = stats.beta.ppf(prevalence, m, n + 1)
+    ends, falses = band(hits, m), 1 - band(n - misses, n)
+    # Up to here a positive may still belong to the scores above the tie.
+    inside = np.array([0, 0.6]) + math.sqrt(-math.log(ties) / (2 * m))
+    lower = sum(
+        integrate.quad(precision, start, tie, (false, share))[0]
+        + (end - tie) * precision(end, false, share)
+        for start, tie, end, false in zip([0, ends[0]], inside, ends, falses, strict=True)
+    )
+    assert score_curves.average_precision_lower(runs, delta) == pytest.approx(lower, abs=1e-9)
+
+    share = stats.beta.isf(prevalence + ties, m + 1, n)
+    trues = 1 - band(m - np.r_[0, hits], m)
+    upper = np.diff(trues, prepend=0) @ precision(trues, band(np.r_[0, misses], n), share)
+    assert score_curves.average_precision_upper(runs, delta) == pytest.approx(upper, abs=1e-9)
 
 
 def test_average_precision_closes_in_on_tied_scores():

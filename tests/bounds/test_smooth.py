@@ -129,6 +129,20 @@ def test_exact_coverage_of_a_difference_of_f1():
     assert worst_failure_rate(estimates + 0.6 * (limits - estimates)) > delta
 
 
+@pytest.mark.parametrize(("n", "missed"), [(400, 80), (4000, 100), (4000, 2000)])
+def test_a_difference_of_f1_fails_nearly_as_often_as_delta_on_many_rows(n, missed):
+    """The same two kinds of row. On few rows the limit is too cautious to show a misspent δ."""
+    function, delta = FUNCTIONS["F1 difference"], 0.05
+    vectors = np.array([[1, 1, 0, 0, 1, 1, 0, 0], [1, 1, 0, 0, 1, 0, 0, 1]], float)
+    fewer, limit, more = (
+        smooth_upper(function, VectorDraws(vectors, np.array([n - k, k], float)), delta)
+        for k in (missed - 1, missed, missed + 1)
+    )
+    assert fewer < limit < more
+    # Where the true difference is just past the limit, this count and all lower ones fail.
+    assert 0.6 * delta < binom.cdf(missed, n, 2 * limit / (1 + limit)) <= delta
+
+
 def test_no_draws_give_the_ends_of_the_span():
     empty = VectorDraws(np.empty((0, 7)), np.empty(0))
     kappa = FUNCTIONS["kappa"]

@@ -102,6 +102,24 @@ def test_calibration_covers_a_perfectly_calibrated_model_and_a_skewed_one():
     assert failures.max() <= 4
 
 
+@pytest.mark.parametrize(("side", "level"), [("upper", 0.05), ("lower", 0.05 / 2**10)])
+def test_each_calibration_limit_fails_nearly_as_often_as_its_level(side, level):
+    """The upper limit has all of its δ. The lower one divides it among the ten bins' signs.
+
+    Two bins err in opposite directions. The error is the rate of surprises less 0.25.
+    """
+    n, surprises = 200_000, 100_000
+    chances, is_surprise = np.resize([0.25, 0.75], n), np.arange(n) < surprises
+    labels = is_surprise ^ (chances > 0.5)
+    [claim] = certlearn.certify(
+        labels, probabilities=chances, metric="ece", two_sided=True, confidence=0.9
+    ).claims
+    # Where the truth is just past the limit, this count and all beyond it fail.
+    counts = stats.binom(n, 0.25 + claim.bounds[side])
+    failure = counts.cdf(surprises) if side == "upper" else counts.sf(surprises - 1)
+    assert 0.6 * level < failure <= level
+
+
 def test_copies_within_groups_add_nothing_to_calibration():
     [single] = certlearn.certify(LABELS, probabilities=CHANCES, metric="ece").claims
     labels, chances, groups = (np.tile(column, 3) for column in (LABELS, CHANCES, range(1000)))

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from scipy.special import rel_entr
 from scipy.stats import beta
 
 from certlearn import Certificate, InputError, certify_table, compare_table, sample, verify
@@ -84,6 +85,21 @@ def test_a_slice_that_happens_to_hold_every_flagged_row_does_not_choose_the_meth
     overall, north = (next(c for c in found.claims if c.slice == s) for s in (None, "north"))
     assert overall.lower == pytest.approx((overall.delta / 2) ** (1 / 40))
     assert north.lower == pytest.approx(north.delta ** (1 / 40))
+
+
+@pytest.mark.parametrize("regions", [2, 3, 4])
+def test_the_number_of_slices_does_not_choose_the_step_to_future_data(regions):
+    """The strata of a few slices could be enumerated, but the pool decided how many there are."""
+    pool = POOL[["y", "a"]].assign(region=[f"r{at % regions}" for at in range(SIZE)])
+    sheet = sample(pool, prediction="a", by="region", labels=240)
+    [future] = certify_table(sheet, about="future", **ONE).claims
+    assert future.method == "pool-strata"
+    # The limit on the pool has a part of δ, and Hoeffding's bound on the step has the rest.
+    step = 0.05 * np.sqrt(240 / SIZE)
+    [own] = certify_table(sheet, confidence=0.95 + step, **ONE).claims
+    divergence = rel_entr([own.upper, 1 - own.upper], [future.upper, 1 - future.upper]).sum()
+    assert future.upper > own.upper
+    assert SIZE * divergence == pytest.approx(-np.log(step), rel=1e-4)
 
 
 def test_confidences_do_not_divide_delta_for_future_data():
