@@ -114,7 +114,9 @@ def test_inspect_archives(compression, header, tmp_path, contents):
 def test_promptfoo_repeats_and_errors(text, save, contents):
     found = contents(read_log(save(text, "results.json")))
     items = found.pop("item")[1]
-    assert items[0] == items[1] == items[3] != items[2]
+    # Only one of the tests recurs, so that is a copy and no repeat of the run.
+    assert items[0] == items[3] != items[2]
+    assert items[1] == f"{items[0]} (2)"
     assert found == {
         "candidate": ("Texts", ["short / echo"] * 3 + ["long / echo"]),
         "success": ("Numbers", [1, 0, None, 1]),

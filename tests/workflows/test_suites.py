@@ -219,6 +219,102 @@ def test_copies_of_a_question_under_other_ids_are_one_draw(copy):
     assert certify_table(samples, group="none").claims[0].n == 40
 
 
+def repeat_documents(folder, times):
+    """A log whose questions occur so many times each. The model fails those that recur."""
+    questions = [at for at, count in enumerate(times) for _ in range(count)]
+    common = {"doc": {}, "filtered_resps": [], "filter": "none", "metrics": ["acc"]}
+    lines = (
+        common | {"doc_id": i, "doc_hash": f"h{at}", "acc": int(times[at] == 1)}
+        for i, at in enumerate(questions)
+    )
+    folder.mkdir(exist_ok=True)
+    (path := folder / "samples_quiz_2025-01-01T00-00-00.jsonl").write_text(
+        "\n".join(map(json.dumps, lines))
+    )
+    return path
+
+
+def test_many_unequal_copies_of_a_question_are_asked_about(tmp_path):
+    log = repeat_documents(tmp_path, [1] * 60 + [10] * 4)
+    with pytest.raises(InputError, match=r"(?s)100 samples, 36 put.*--repeats copies.*real"):
+        certify_table(log)
+    answers = [{"repeats": "copies"}, {"repeats": "real"}, {"group": "none"}]
+    for answer, expected in zip(answers, [(64, 60 / 64), (100, 0.6), (100, 0.6)], strict=True):
+        certificate = certify_table(log, **answer)
+        assert [(claim.n, claim.estimate) for claim in certificate.claims] == [expected]
+        assert verify(certificate, log)
+
+
+def test_a_few_copies_of_a_question_give_the_worse_of_both_bounds(tmp_path):
+    # As in MMLU's college physics.
+    log, rival = (repeat_documents(tmp_path / name, [1] * 80 + [2] * 11) for name in "ab")
+    both = certify_table(log, two_sided=True)
+    rows, questions = (
+        certify_table(log, two_sided=True, repeats=answer).claims[0]
+        for answer in ("real", "copies")
+    )
+    [claim] = both.claims
+    assert (claim.estimate, claim.lower, claim.upper) == (80 / 102, rows.lower, questions.upper)
+    assert rows.lower < questions.lower
+    assert verify(both, log)
+    assert verify(compare_table([log, rival]), [log, rival])
+
+
+def test_chance_repeats_of_a_question_change_nothing(tmp_path):
+    log = repeat_documents(tmp_path, [1] * 300 + [2] * 2)
+    assert certify_table(log).claims == certify_table(log, repeats="real").claims
+
+
+def test_epochs_that_score_alike_are_no_copies():
+    run = INSPECT / "epochs"
+    assert certify_table(run, repeats="copies").claims == certify_table(run).claims
+
+
+def promptfoo_log(path, tests):
+    """From each test's question and expected text. The question 0 fails."""
+    cases = ({"vars": {"q": str(q)}, "assert": [{"value": text}]} for q, text in tests)
+    common = {"promptIdx": 0, "provider": {"id": "echo"}, "prompt": {"label": "p"}}
+    lines = (
+        common | {"testIdx": at, "testCase": case, "success": case["vars"]["q"] != "0"}
+        for at, case in enumerate(cases)
+    )
+    path.write_text("\n".join(map(json.dumps, lines)))
+    return path
+
+
+@pytest.mark.parametrize("texts", ["a" * 10, "abcdefghij"])
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_tests_that_are_known_by_their_content_are_not_reweighted(texts, repeats, tmp_path):
+    tests = [(0, text) for text in texts] + [(q, "a") for q in range(1, 11)]
+    log = promptfoo_log(tmp_path / "log.jsonl", tests * repeats)
+    with pytest.raises(InputError, match="--repeats copies"):
+        certify_table(log)
+    real, copies = (certify_table(log, repeats=answer).claims[0] for answer in ("real", "copies"))
+    assert (real.n, real.estimate, copies.n, copies.estimate) == (20, 0.5, 11, 10 / 11)
+
+
+def test_one_input_under_many_assertions_is_one_draw(tmp_path):
+    log = promptfoo_log(tmp_path / "log.jsonl", [(1, text) for text in "abcdef"])
+    assert certify_table(log).claims[0].n == 1
+
+
+def test_deepeval_cases_with_one_input_are_not_reweighted(copy):
+    def repeat(log):
+        log["testCases"] += log["testCases"][:1] * 9
+        log["testPassed"] = log["testFailed"] = None
+
+    edit(path := min(copy(LOGS / "deepeval").rglob("*.json")), repeat)
+    with pytest.raises(InputError, match="9 put the same question"):
+        certify_table(path)
+
+
+def test_a_certificate_that_merged_questions_unasked_still_recounts(tmp_path):
+    log = repeat_documents(tmp_path, [1] * 60 + [10] * 4)
+    new = certify_table(log, repeats="copies")
+    data = replace(new.data, draws_rule=1, settings=replace(new.data.settings, group="cluster"))
+    assert "gives the stored tallies" in str(verify(replace(new, data=data), log))
+
+
 def test_an_instruction_that_all_samples_share_is_no_question(copy):
     run = copy(HARNESS / "by_size")
     for samples in run.rglob("samples_*"):

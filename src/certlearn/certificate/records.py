@@ -27,7 +27,8 @@ SplitBy = Literal["random", "time"]
 
 FORMAT_VERSION = 1
 # The rules by which rows become draws. Under rule 0, up to release 0.2.0, guesses could drop rows.
-DRAWS_RULE = 1
+# Under rule 1, in release 0.3.0, a log's samples of one question were merged unasked.
+DRAWS_RULE = 2
 _MOST_BYTES = 256 * 2**20
 _NUMBER_LIST = re.compile(r"\[\n[-+\d.,e\snul]+\]")
 _CHOICES = {

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from certlearn.draws.clusters import ask_if_results_cluster
-from certlearn.draws.copied_results import copies_among
+from certlearn.draws.copied_results import CopiedRows, copies_among
 from certlearn.draws.drifting_results import ask_if_results_drift
 from certlearn.draws.entities import (
     Repetition,
@@ -19,6 +19,7 @@ from certlearn.draws.entities import (
 )
 from certlearn.draws.item_ids import scope_of
 from certlearn.draws.questions import Answer, QuestionError, group_question, repeats_question
+from certlearn.draws.repeats import SLIGHT_SHARE
 from certlearn.draws.surveys import Survey
 
 # Fewer texts may be templates or settings, and so they are not taken for items unasked.
@@ -27,6 +28,8 @@ _LEAST_PROMPTS = 10
 _LEAST_GROUPS = 20
 # So many candidates' results are looked at for clusters and for a drift.
 _MOST_OUTPUTS = 3
+# Independent samples share a few questions by chance. This design effect is 2% of a standard error.
+_CHANCE_EFFECT = 1.04
 
 
 @dataclass(frozen=True)
@@ -102,14 +105,40 @@ def draws_of(survey: Survey, roles: ResultRoles) -> ResultDraws:
     is_answered = "" in (roles.group, roles.item) and bool(entity_columns(survey.names))
     if not (roles.repeats or roles.group or roles.ids or items.repeats or is_answered):
         copies = copies_among(survey, roles.label, unused)
-        if copies and (copies.matter or draws.second):
-            raise repeats_question(copies.evidence)
         if copies:
-            second = AlternativeGrouping(None, copies.note, repeats_question(copies.evidence))
+            second = _allowing_for(copies, None, must_ask=draws.second is not None)
             draws = replace(draws, second=second)
     if draws.second and roles.is_growing:
         raise draws.second.question
     return draws
+
+
+def draws_of_questions(
+    found: Repetition, column: str, repeats: str | None, *, is_growing: bool
+) -> tuple[bool, AlternativeGrouping | None]:
+    """Whether a log's items that put one question are one draw; or else that as a second reading.
+
+    `found` says how the items share the questions, and `column` ties them together.
+    """
+    if repeats or found.effect < _CHANCE_EFFECT:
+        return repeats == "copies" and found.repeats, None
+    if found.is_even:
+        return True, None
+    n_repeats = found.rows - found.distinct
+    copies = CopiedRows(
+        f"Of the {found.rows:,} samples, {n_repeats:,} put the same question as an earlier one, "
+        f"and a question occurs {found.fewest:,} to {found.most:,} times.",
+        matter=n_repeats > SLIGHT_SHARE * found.rows,
+    )
+    return False, _allowing_for(copies, column, must_ask=is_growing)
+
+
+def _allowing_for(copies: CopiedRows, group: str | None, *, must_ask: bool) -> AlternativeGrouping:
+    """Ask about copies, unless they are few and there is room for a second reading."""
+    question = repeats_question(copies.evidence)
+    if copies.matter or must_ask:
+        raise question
+    return AlternativeGrouping(group, copies.note, question)
 
 
 def _by_ids(survey: Survey, roles: ResultRoles) -> tuple[ResultDraws, Repetition]:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from certlearn.certificate import Request, Settings
 from certlearn.designs.tallying import OneBatch
 from certlearn.draws.item_ids import repeated_index_ids
@@ -29,7 +31,11 @@ def open_results(
     suite = next((table for table in tables if isinstance(table, Suite)), None)
     if suite and len(tables) == 1 and len(settings.values) < 2 and request.mode in _COMPARING:
         suite.require_rivals()
-    logged, with_ids = suite.table(settings) if suite else (None, settings)
+    logged, with_ids, second = None, settings, None
+    if suite:
+        with_ids, second = suite.draws(settings, is_growing=request.sequential)
+        logged, with_ids = suite.table(with_ids, second)
+        settings = replace(settings, group=with_ids.group)
     tables = [logged if table is suite else table for table in tables]
     headers = [column_names(table) for table in tables]
     sheet, settings = read_sheet_layout(tables, headers, settings)
@@ -42,6 +48,7 @@ def open_results(
                 request,
                 joined=len(tables) > 1,
                 hold=not may_stream,
+                second=second if table is logged else None,
             )
             for table, header in zip(tables, headers, strict=True)
         ]

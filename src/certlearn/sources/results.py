@@ -50,11 +50,18 @@ _FORMATS_WITH_LISTS = ("json", "parquet", "feather")
 
 
 def read_results(
-    source: Any, header: list[str], given: Settings, request: Request, *, joined: bool, hold: bool
+    source: Any,
+    header: list[str],
+    given: Settings,
+    request: Request,
+    *,
+    joined: bool,
+    hold: bool,
+    second: AlternativeGrouping | None = None,
 ) -> Results:
     """`joined` says that there are other tables, so that item ids matter even if none repeats.
 
-    With `hold`, the rows are held however many they are.
+    With `hold`, the rows are held however many they are. A log may bring a `second` reading.
     """
     path = path_of(source)
     name = source.name if isinstance(source, Table) else path.name if path else None
@@ -96,7 +103,9 @@ def read_results(
         counted = counted or count_results(opened, settings)
     if counted and settings.item not in counted.table.columns:
         settings = replace(settings, item="")
-    draws = _draws(opened, names, counted, given, settings, ids)
+    unsettled = [name for name in names if not (second and name == second.group)]
+    draws = _draws(opened, unsettled, counted, given, settings, ids)
+    draws = dataclasses.replace(draws, second=second or draws.second)
     # Named ids must be in every row, even if none repeats.
     item = draws.item or (settings.item if given.item and not draws.scope else None) or ""
     if draws.scope or (item != settings.item and (item or counted is None or joined)):

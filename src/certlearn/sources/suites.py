@@ -14,6 +14,8 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from certlearn.certificate import Estimate, Settings
+from certlearn.draws.entities import Repetition
+from certlearn.draws.results import AlternativeGrouping, draws_of_questions
 from certlearn.errors import InputError
 from certlearn.options import Options
 from certlearn.sources.suite_runs import SuiteRuns, listed, read_runs, require_same_items
@@ -37,7 +39,8 @@ from certlearn.tables.table import matches, shown
 ITEM, CANDIDATE, TASK, LABEL = "item", "candidate", "task", "gold"
 # What the columns of clusters and of strata are called, unless the logs have one name for them.
 _CLUSTER, _STRATUM = "cluster", "stratum"
-_FEW_SHARED = 0.02
+# The column that ties together the samples of one question, and their clusters.
+_QUESTION = "same question"
 # The options that may name the samples' metadata.
 _ROLES = ("by", "group", "item", "strata", "weight")
 
@@ -68,9 +71,9 @@ class Suite:
 
     @cached_property
     def cluster(self) -> str | None:
-        """The column of samples that depend on each other, if there are any."""
+        """The column of the clusters that the logs declare, if they do."""
         names = {log.cluster for log in self.logs} - {None}
-        if not names and not self._shared_contents:
+        if not names:
             return None
         return (names.pop() if len(names) == 1 else None) or _CLUSTER
 
@@ -85,22 +88,38 @@ class Suite:
         return found
 
     @cached_property
-    def _shared_contents(self) -> dict[str, str]:
-        """The draw of each question that several items put, as copies or variants of a task do."""
-        items, declared = Counter[str](), dict[str, str]()
+    def _questions(self) -> tuple[Repetition, dict[str, str]]:
+        """How the items share the questions, and the draw of each question that several put."""
+        items, declared, n_unknown = Counter[str](), dict[str, str](), 0
         for log in self.first.values():
             contents = dict(zip(log.items, log.contents, strict=False))
             if clusters := self._declared_clusters.get(log.task):
                 own = {content: clusters.get(item, item) for item, content in contents.items()}
                 declared |= own
-                items.update(filter(None, own))
+                items.update(own.keys())
             # One text for a whole task is an instruction, and its items differ in something else.
-            elif len(contents) == 1 or len(set(contents.values())) > 1:
-                items.update(filter(None, contents.values()))
-        # Independent samples share a few by chance.
-        if items.total() <= (1 + _FEW_SHARED) * len(items):
-            return {}
-        return {text: declared.get(text, text) for text, count in items.items() if count > 1}
+            elif log.are_contents_whole or len(contents) == 1 or len(set(contents.values())) > 1:
+                items.update(contents.values())
+            else:
+                n_unknown += len(set(log.items))
+        n_unknown += items.pop("", 0)
+        sizes = np.append(np.fromiter(items.values(), int), np.ones(n_unknown, int))
+        shared = {text: declared.get(text, text) for text, count in items.items() if count > 1}
+        return Repetition.of_sizes(sizes), shared
+
+    def draws(
+        self, settings: Settings, *, is_growing: bool
+    ) -> tuple[Settings, AlternativeGrouping | None]:
+        """The settings with the column to group by, and perhaps a second reading."""
+        answer = settings.repeats
+        if answer == "copies":
+            # It is about questions. An item's epochs that score alike are no copies.
+            settings = replace(settings, repeats=None)
+        if settings.group not in (None, self.cluster):
+            return settings, None
+        found, _ = self._questions
+        are_one, second = draws_of_questions(found, _QUESTION, answer, is_growing=is_growing)
+        return replace(settings, group=_QUESTION) if are_one else settings, second
 
     def strata(self, score: str) -> tuple[str, dict[str, float]] | None:
         """The column and the shares, unless the tool weighs all samples alike."""
@@ -137,7 +156,9 @@ class Suite:
             found += like if like and re.search(r"[*?[]", given) else [given]
         return list(dict.fromkeys(found))
 
-    def table(self, settings: Settings) -> tuple[Table, Settings]:
+    def table(
+        self, settings: Settings, second: AlternativeGrouping | None = None
+    ) -> tuple[Table, Settings]:
         """The columns that the settings name, and the settings with the rest filled in."""
         if settings.item is None:
             require_same_items(self.runs)
@@ -152,7 +173,8 @@ class Suite:
             raise InputError(f"A score cannot be called {clash.pop()!r}. Rename it.")
         item = ITEM if settings.item is None else settings.item
         settings = replace(settings, item=item, candidate=settings.candidate or CANDIDATE)
-        for name in filter(None, (CANDIDATE, *(getattr(settings, role) for role in _ROLES))):
+        named = (getattr(settings, role) for role in _ROLES)
+        for name in filter(None, (CANDIDATE, *named, second.group if second else None)):
             if name not in columns:
                 columns[name] = self._column(name, names[0])
         if not settings.predictions:
@@ -184,7 +206,7 @@ class Suite:
     def _column(self, name: str, score: str) -> Column:
         metadata = (key for log in self.logs for key in log.metadata)
         known = dict.fromkeys(filter(None, (ITEM, CANDIDATE, TASK, self.cluster, *metadata)))
-        if name != _STRATUM:
+        if name not in (_STRATUM, _QUESTION):
             name = find_name(name, known, self.name)
         cells: list[str] = []
         for candidate, tasks in self.runs.items():
@@ -198,13 +220,14 @@ class Suite:
     def _cells(self, log: TaskLog, name: str, score: str) -> Sequence[str]:
         if name == ITEM:
             return self._scoped(log, log.items)
-        if name == self.cluster:
+        if name in (self.cluster, _QUESTION):
+            shared = self._questions[1] if name == _QUESTION else {}
             if clusters := self._declared_clusters.get(log.task):
                 cells = [clusters.get(item, item) for item in log.items]
-                is_variant = any(content in self._shared_contents for content in log.contents)
+                is_variant = any(content in shared for content in log.contents)
                 return cells if is_variant else self._scoped(log, cells)
             own = zip(self._scoped(log, log.items), log.contents or log.items, strict=True)
-            return [self._shared_contents.get(content, item) for item, content in own]
+            return [shared.get(content, item) for item, content in own]
         if name == _STRATUM and (chosen := score_in(log, score)) and chosen.strata:
             return self._scoped(log, self._metadata(log, chosen.strata))
         if name in (TASK, _STRATUM) and (self.has_tasks or not log.metadata.get(name)):
@@ -230,10 +253,10 @@ class Suite:
 
     def _notes(self, names: list[str], settings: Settings) -> Iterator[str]:
         yield from (note for log in self.logs for note in log.notes)
-        if self._shared_contents and settings.group == self.cluster:
+        if settings.group == _QUESTION:
             yield (
                 "Samples that put the same question count as one draw. If they differ in something "
-                "that the log does not show, such as an image or a file, pass --group none."
+                "that the log does not show, such as an image or a file, pass --repeats real."
             )
         name, scores = names[0], scores_named(self.first, names[0])
         if name == MAIN:
@@ -262,8 +285,9 @@ class Suite:
         unit = settings.group or settings.item or ITEM
         units = Counter(c for log in self.first.values() for c in self._cells(log, unit, name))
         if len(set(units.values())) > 1:
+            each = "question" if unit == _QUESTION else shown(unit)
             return (
-                f"{said}, where each sample counts alike. Here each {shown(unit)} is one draw and "
+                f"{said}, where each sample counts alike. Here each {each} is one draw and "
                 "counts alike, however many samples it has, so the estimate may differ."
             )
         return f"{said}, and its samples give the same."
@@ -276,7 +300,7 @@ def with_suite(tables: Sequence[Any], named: Options | Settings) -> list[Any]:
         return list(tables)
     paths = [Path(table) for table, is_one in zip(tables, are_logs, strict=True) if is_one]
     given = (getattr(named, role) for role in _ROLES)
-    wanted = {name for name in given if isinstance(name, str)} - {"", "none", ITEM}
+    wanted = {name for name in given if isinstance(name, str)} - {"", "none", ITEM, _QUESTION}
     runs, tools = read_runs(paths, wanted)
     names = [path.resolve().name if path.is_dir() else path.name for path in paths]
     name = ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")

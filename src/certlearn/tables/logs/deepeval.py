@@ -14,6 +14,7 @@ from certlearn.tables.logs.task_logs import (
     decoded,
     metadata_columns,
     score_columns,
+    with_copies_apart,
 )
 
 
@@ -57,11 +58,13 @@ def read(path: Path, wanted: Collection[str]) -> list[TaskLog]:
         for name, values in score_columns([_scores(case) for case in cases]).items()
     ]
     rows = [{"tags": c.tags, **(c.metadata or c.additional_metadata or {})} for c in cases]
+    questions = [_item(case) for case in cases]
     log = TaskLog(
         path=path,
         model=run.identifier or "",
         run=str(path),
-        items=[_item(case) for case in cases],
+        items=with_copies_apart(questions),
+        contents=questions,
         scores=scores,
         metadata=metadata_columns(rows, wanted),
     )

@@ -20,6 +20,7 @@ from certlearn.tables.logs.task_logs import (
     metadata_columns,
     number_or_none,
     score_columns,
+    with_copies_apart,
 )
 from certlearn.tables.queries import connect, file_literal
 
@@ -75,6 +76,7 @@ def read(path: Path, wanted: Collection[str]) -> list[TaskLog]:
         if name in columns
     ]
     contents = list(map(content_hash, questions))
+    names = [str(item or content[:12]) for item, content in zip(ids, contents, strict=True)]
     tasks = frozenset(name for name in run.results if name != "all" and ":_average|" not in name)
     overall = {name: number_or_none(value) for name, value in run.results.get("all", {}).items()}
     log = TaskLog(
@@ -82,7 +84,7 @@ def read(path: Path, wanted: Collection[str]) -> list[TaskLog]:
         model=run.config_general.get("model_name") or "",
         task=task,
         run=str(path.parent),
-        items=[str(item or content[:12]) for item, content in zip(ids, contents, strict=True)],
+        items=with_copies_apart(names),
         contents=contents,
         scores=scores,
         metadata=metadata_columns([m if isinstance(m, dict) else {} for m in metadata], wanted),

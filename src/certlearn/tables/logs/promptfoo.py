@@ -17,6 +17,7 @@ from certlearn.tables.logs.task_logs import (
     decoded_lines,
     metadata_columns,
     score_columns,
+    with_copies_apart,
 )
 from certlearn.tables.table import shown
 
@@ -107,7 +108,7 @@ def _log(
 ) -> TaskLog:
     tests = [result.test_case for result in results]
     inputs = [content_hash(_input(test)) for test in tests]
-    items = [_item(test, asked) for test, asked in zip(tests, inputs, strict=True)]
+    items = with_copies_apart([_item(*pair) for pair in zip(tests, inputs, strict=True)])
     counted = sum(totals.get(f"test{end}Count") or 0 for end in ("Pass", "Fail", "Error"))
     sums = {"success": totals.get("testPassCount"), "score": totals.get("score")}
     figures = {
@@ -118,18 +119,17 @@ def _log(
         for name, values in score_columns([_scores(result) for result in results]).items()
     ]
     rows = [{**(test.get("vars") or {}), **(test.get("metadata") or {})} for test in tests]
-    metadata = metadata_columns(rows, wanted)
-    # Tests that put one input to several assertions grade the same answer.
-    shares_inputs = len(set(inputs)) < len(set(items))
     return TaskLog(
         path=path,
         model=model,
         run=str(path),
         items=items,
+        # Tests that put one input to several assertions grade the same answer.
+        contents=inputs,
+        are_contents_whole=True,
         places=[shown(item) + _why_ungraded(r) for item, r in zip(items, results, strict=True)],
         scores=scores,
-        metadata=metadata | ({"input": inputs} if shares_inputs else {}),
-        cluster="input" if shares_inputs else None,
+        metadata=metadata_columns(rows, wanted),
     )
 
 

@@ -2,9 +2,10 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from math import nan
+from math import gcd, nan
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -79,6 +80,8 @@ class TaskLog:
     items: Sequence[str]
     # What each sample asks, or its hash; empty if the log does not say.
     contents: Sequence[str] = ()
+    # Whether samples with equal contents can differ in nothing that the model saw.
+    are_contents_whole: bool = False
     # What follows the word "sample" in messages; by default, the item.
     places: Sequence[str] = ()
     # The tool's headline first.
@@ -132,6 +135,19 @@ def decoded_lines(path: Path, shape: type[Shape]) -> list[Shape]:
 
 def content_hash(content: object) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True, default=str).encode()).hexdigest()
+
+
+def with_copies_apart(ids: Sequence[str]) -> list[str]:
+    """For ids that are made from a sample's content, and so are the same for its copies.
+
+    A repeated run has each item equally often. Further copies become items of their own.
+    """
+    repeats, seen, items = gcd(*Counter(ids).values()), Counter[str](), []
+    for name in ids:
+        copy = seen[name] // repeats
+        items.append(f"{name} ({copy + 1})" if copy else name)
+        seen[name] += 1
+    return items
 
 
 def numbers_in(values: Sequence[Any]) -> Floats | None:
