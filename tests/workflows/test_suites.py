@@ -13,12 +13,13 @@ from msgspec.structs import replace
 
 from certlearn import InputError, certify_table, compare_table, verify
 from certlearn.cli import main
+from certlearn.report.wording import claim_sentence
 
 LOGS = Path(__file__).with_name("suites")
 HARNESS, INSPECT, PROMPTFOO = LOGS / "lm_eval", LOGS / "inspect", LOGS / "promptfoo"
 RUNS = [
     *(run for tool in (HARNESS, INSPECT, PROMPTFOO) for run in sorted(tool.iterdir())),
-    *(LOGS / run for run in ("lm_eval_0.4.5/filters", "deepeval/runs", "swe_bench/runs")),
+    *(LOGS / run for run in ("deepeval/runs", "swe_bench/runs")),
     LOGS / "helm",
 ]
 
@@ -156,13 +157,33 @@ def test_unrelated_tasks_each_keep_their_main_score():
 @pytest.mark.parametrize("run", [HARNESS / "filters", LOGS / "lm_eval_0.4.5/filters"])
 def test_each_filter_is_a_score(run):
     assert estimates(run, score="exact_match,loose") == [0.7]
-    assert estimates(run, require="exact_match>=0.1") == [0.4]
+    assert estimates(run, score="exact_match,strict") == [0.4]
+    assert estimates(run, score="exact_match,loose", require="exact_match>=0.1") == [0.7]
+
+
+@pytest.mark.parametrize("options", [{}, {"score": "exact_match"}, {"require": "exact_match>=0.1"}])
+def test_a_filter_that_was_not_chosen_is_stated_or_asked_for(options):
+    certificate = certify_table(HARNESS / "filters", **options)
+    assert certificate.claims[0].estimate == 0.4
+    assert "as measured by 'exact_match,strict'" in claim_sentence(certificate)
+    assert verify(certificate, HARNESS / "filters")
+    with pytest.raises(InputError, match=r"(?s)--score exact_match,strict.*exact_match,loose"):
+        certify_table(LOGS / "lm_eval_0.4.5/filters", **options)
 
 
 def test_unnamed_filters_stay_apart_without_their_results_file(tmp_path):
     alone = shutil.copy(one(LOGS / "lm_eval_0.4.5", "samples_*"), tmp_path)
-    assert (estimates(alone), estimates(alone, score="exact_match,filter 2")) == ([0.4], [0.7])
-    assert "could not be checked" in certify_table(alone).notes[0]
+    with pytest.raises(InputError, match="--score 'exact_match,filter 1'"):
+        certify_table(alone)
+    assert [estimates(alone, score=f"exact_match,filter {at}") for at in (1, 2)] == [[0.4], [0.7]]
+    assert "could not be checked" in certify_table(alone, score="exact_match,filter 1").notes[0]
+
+
+def test_a_run_without_its_results_file_is_not_named_by_its_time(copy):
+    one(run := copy(HARNESS / "by_size/strong"), "results_*").unlink()
+    certificate = certify_table(run)
+    assert "the model's mean score" in claim_sentence(certificate)
+    assert verify(certificate, copy(run, "moved"))
 
 
 def test_pairs_of_classes_give_their_metric():

@@ -10,6 +10,7 @@ from certlearn.metrics.terms import ANY_VALUE
 from certlearn.report.numbers import in_full
 
 _MOST_NAMES = 12
+_UNTELLING_SCORES = ("score", "loss", "value", "main")
 _WEIGHTING = {
     "rows": "",
     "distinct rows": ", counting distinct rows",
@@ -68,11 +69,25 @@ def later_conditions(certificate: Certificate, claim: Claim, previous: Claim | N
 
 
 def conditions(certificate: Certificate, claim: Claim) -> str:
-    """Clauses, each after a comma, on the weighting, on what one draw is and on the range."""
+    """Clauses, each after a comma, on the score, the weighting, the draws and the range."""
     evidence = certificate.tallies[claim.tally]
     weighting = _weight_clause(certificate) + _strata_clause(certificate, evidence)
     draws = _unit_clause(evidence, within=weighting) + _time_clause(certificate, evidence)
-    return weighting + draws + _range_clause(certificate, claim)
+    score = _score_clause(certificate, claim)
+    return score + weighting + draws + _range_clause(certificate, claim)
+
+
+def _score_clause(certificate: Certificate, claim: Claim) -> str:
+    """In a log or a long table, a candidate's name does not say which of its scores is meant."""
+    if certificate.data is None or not certificate.data.settings.candidate:
+        return ""
+    metric, names = metric_named(claim.metric), certificate.data.settings.values
+    if metric.column is not None:
+        columns = [terms.name for terms in certificate.request.terms.columns]
+        names = tuple(name for c, name in zip(columns, names, strict=False) if c == metric.column)
+    if len(names) != 1 or names[0] in (metric.column, *_UNTELLING_SCORES):
+        return ""
+    return f", as measured by '{names[0]}'"
 
 
 def _time_clause(certificate: Certificate, evidence: Evidence) -> str:

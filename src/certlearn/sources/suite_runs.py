@@ -12,6 +12,7 @@ from certlearn.tables.table import shown
 
 # Each candidate's logs, by task.
 SuiteRuns = dict[str, dict[str, TaskLog]]
+_UNNAMED = "model"
 
 
 def read_runs(paths: Iterable[Path], wanted: Collection[str]) -> tuple[SuiteRuns, list[str]]:
@@ -34,6 +35,10 @@ def read_runs(paths: Iterable[Path], wanted: Collection[str]) -> tuple[SuiteRuns
             runs[model] = _by_task(own)
             continue
         parts = _runs_of(own)
+        if len(parts) == len(by_model) == 1 and len(own) > 1:
+            # No file's name fits all of its tasks, and its folder may be renamed.
+            runs[_UNNAMED] = _by_task(own)
+            continue
         for label, part in zip(_labels(parts), parts, strict=True):
             runs[f"{label}/{model}" if model else label] = _by_task(part)
     return runs, list(dict.fromkeys(tool.name for tool in files.values()))

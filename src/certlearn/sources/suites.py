@@ -163,6 +163,8 @@ class Suite:
         if settings.item is None:
             require_same_items(self.runs)
         names = self.scores_for(settings)
+        if not settings.predictions:
+            names = list(map(self._in_full, names))
         columns: dict[str, Column] = {}
         for name in names:
             scores = [one for tasks in self.runs.values() for one in checked_scores(tasks, name)]
@@ -202,6 +204,12 @@ class Suite:
                 + (f", on the different tasks {listed(self.first)}" if self.has_tasks else "")
                 + ". To compare, give the logs of two models or runs on the same items."
             )
+
+    def _in_full(self, name: str) -> str:
+        """With the filter or reducer that the name stands for, so that a claim can state it."""
+        scores = [log.score(name) for log in self.logs]
+        full = {score.name if score and matches(name, [score.base]) else name for score in scores}
+        return full.pop() if len(full) == 1 else name
 
     def _column(self, name: str, score: str) -> Column:
         metadata = (key for log in self.logs for key in log.metadata)

@@ -101,7 +101,7 @@ def read(path: Path, wanted: Collection[str]) -> list[TaskLog]:
         for by, own in by_filter.items()
         for at, metric in enumerate(metrics)
         for values in [list(map(attrgetter(f"metric_{at}"), own))]
-        if (score := _score(run, task, metric, by, values, has_filters=len(by_filter) > 1))
+        if (score := _score(run, task, metric, by, values, filters=by_filter))
     ]
     log = TaskLog(
         path=path,
@@ -113,6 +113,7 @@ def read(path: Path, wanted: Collection[str]) -> list[TaskLog]:
         scores=scores,
         metadata=metadata_columns([line.doc for line in first] if wanted else [], wanted),
         groups=groups,
+        has_unnamed_filters=len(by_filter) > 1 and first[0].filter is None,
         notes=[] if beside else [_UNCHECKED],
     )
     return [log]
@@ -182,7 +183,12 @@ def _by_filter(lines: Sequence[Any], names: Sequence[str]) -> dict[str, list[Any
 
 
 def _score(
-    run: HarnessResults, task: str, metric: str, by: str, values: list[Any], *, has_filters: bool
+    run: HarnessResults,
+    task: str,
+    metric: str,
+    by: str,
+    values: list[Any],
+    filters: Collection[str],
 ) -> LoggedScore | None:
     listed = run.configs.get(task, TaskConfig()).metric_list or []
     config = next((one for one in listed if one.get("metric") == metric), {})
@@ -199,8 +205,9 @@ def _score(
             return None
     if own_function := re.search(r"def (\w+)", aggregation):  # It is logged as its source.
         aggregation = own_function[1]
+    called = "filter 1" if by == "none" and "filter 2" in filters else by
     return LoggedScore(
-        name=f"{metric},{by}" if has_filters else metric,
+        name=f"{metric},{called}" if len(filters) > 1 else metric,
         base=metric,
         values=numbers,
         is_loss=is_better is False,

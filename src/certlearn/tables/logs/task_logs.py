@@ -94,6 +94,8 @@ class TaskLog:
     weighs_tasks_alike: bool = False
     # Given if the tool can retry a run that broke off.
     attempt: Attempt | None = None
+    # Whether each sample was scored under several filters, with no word on which is which.
+    has_unnamed_filters: bool = False
     notes: Sequence[str] = ()
 
     @property
