@@ -1,1 +1,1 @@
-"""The measurements behind docs/performance.md."""
+"""The measurements behind docs/performance.md and docs/quality.md."""

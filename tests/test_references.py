@@ -28,20 +28,26 @@ def test_the_site_lists_every_page():
     assert {ROOT / "docs" / name for name in listed} == set((ROOT / "docs").rglob("*.md"))
 
 
-def test_each_theorem_names_functions_and_tests_that_exist():
+def test_the_proofs_name_tests_that_exist():
+    proofs = "".join(path.read_text("utf-8") for path in (ROOT / "docs" / "proofs").glob("*.md"))
+    named = set(re.findall(r"(\w+/test_\w+\.py)::(\w+)", proofs))
+    assert named
+    for file, test in named:
+        assert f"def {test}(" in (ROOT / "tests" / file).read_text("utf-8")
+
+
+def test_each_theorem_names_a_test_and_functions_that_exist():
     lines = page("proofs/index.md").splitlines()
     rows = [line.split(" | ") for line in lines if line.startswith("| ") and "Assumes" not in line]
     named = set()
     for theorem, _, functions, tests in rows:
-        functions, tests = (re.findall("`(.*?)`", cell) for cell in (functions, tests))
+        functions = re.findall("`(.*?)`", functions)
         assert functions, theorem
-        assert tests, theorem
+        assert "::test_" in tests, theorem
         for name in functions:
             assert callable(
                 getattr(bounds, name, None) or pkgutil.resolve_name(f"certlearn.{name}")
             )
-        for file, test in (name.split("::") for name in tests):
-            assert f"def {test}(" in (ROOT / "tests" / file).read_text("utf-8"), theorem
         named.update(functions)
     limits = {name for name in bounds.__all__ if name.endswith(("_upper", "_radius", "_excess"))}
     assert limits - named == set()

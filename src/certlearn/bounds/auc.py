@@ -1,4 +1,4 @@
-"""Limits on the area under the ROC curve. docs/proofs/held-out.md has the proofs."""
+"""Limits on the area under the ROC curve. docs/proofs/scores.md has the proofs."""
 
 import math
 

@@ -1,7 +1,7 @@
 """Gaffke's test, inverted for a weighted average of independent binomial rates.
 
 Given the true rates, the rows are independent with known means, so the test applies to them. The
-limit is the largest average among the rates that pass it. docs/proofs/held-out.md has the proof.
+limit is the largest average among the rates that pass it. docs/proofs/combined.md has the proof.
 """
 
 import math

@@ -45,7 +45,7 @@ def independent_difference_uppers(
     """The same for limits from independent samples, whose `sizes` do not depend on their results.
 
     It inverts Good's weighted form of Fisher's combination of two p-values; see
-    docs/proofs/held-out.md.
+    docs/proofs/combined.md.
     """
     log_delta = checked_log_delta(delta, None)
     # Each level is −log p. The last is past any at which one p-value rejects on its own.

@@ -1,7 +1,7 @@
 """The mean of human scores, from a few of them and a judge's score on every row.
 
 Scores of 0 and 1 are stratified by the judge after the fact. Graded ones become independent draws
-with a part of the judge's score taken out. No label shapes either. docs/proofs/held-out.md has the
+with a part of the judge's score taken out. No label shapes either. docs/proofs/judge.md has the
 proofs, and stored certificates depend on the constants.
 """
 

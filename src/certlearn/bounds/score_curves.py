@@ -1,6 +1,6 @@
 """Limits on summaries of the ROC and precision-recall curves.
 
-docs/proofs/held-out.md has the proofs.
+docs/proofs/scores.md has the proofs.
 """
 
 import math

@@ -2,7 +2,7 @@
 
 Given the strata's true means, the draws are independent with known means, so the test applies to
 them. The limit is the least sum among the means that pass it and a betting test, which keeps them
-from lying far from the sample's. docs/proofs/held-out.md has the proof. Stored certificates depend
+from lying far from the sample's. docs/proofs/strata.md has the proof. Stored certificates depend
 on the constants.
 """
 
