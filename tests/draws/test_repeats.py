@@ -1,8 +1,7 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
+from msgspec.structs import replace
 
 from certlearn.draws.questions import QuestionError
 from certlearn.draws.repeats import HashedRows, RepeatCounts

@@ -4,10 +4,10 @@ Ends are not rounded outward. Callers add an allowance, far above the error of a
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import ArrayLike
 
 from certlearn.bounds.arguments import Floats
@@ -16,8 +16,7 @@ from certlearn.bounds.arguments import Floats
 TINY = 1e-30
 
 
-@dataclass(frozen=True, slots=True)
-class Interval:
+class Interval(Struct, frozen=True):
     low: Floats
     high: Floats
 

@@ -1,15 +1,17 @@
 """How many labels a requirement needs. These are plans, not guarantees."""
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from statistics import NormalDist
 from typing import Self
 
 import numpy as np
+from msgspec.structs import replace
+
+from certlearn.abstract import Abstract
 
 POWER = 0.8
 # Past this variance of the count, the normal formula is within a part in a thousand.
@@ -21,11 +23,10 @@ _TEETH = 300
 _normal_quantile, _normal_cdf = NormalDist().inv_cdf, NormalDist().cdf
 
 
-@dataclass(frozen=True)
-class Outlook(ABC):
+class Outlook(Abstract, frozen=True, kw_only=True):
     """The chance that a bound will meet a limit. Only a `share` of the labels count toward it."""
 
-    share: float = field(default=1.0, kw_only=True)
+    share: float = 1.0
 
     @abstractmethod
     def power(self, n: int) -> float:
@@ -39,8 +40,7 @@ class Outlook(ABC):
         return replace(self, share=self.share * share)
 
 
-@dataclass(frozen=True)
-class RateOutlook(Outlook):
+class RateOutlook(Outlook, frozen=True):
     """For the exact binomial bound, proving rate ≤ `limit`."""
 
     expected: float
@@ -81,8 +81,7 @@ class RateOutlook(Outlook):
         return least_integer(lambda n: self.power(n) >= power, max(n - step, 1), n)
 
 
-@dataclass(frozen=True)
-class MeanOutlook(Outlook):
+class MeanOutlook(Outlook, frozen=True):
     """For Gaffke's bound on values from 0 to 1, by the first three moments of its Dirichlet sum."""
 
     expected: float
@@ -116,8 +115,7 @@ class MeanOutlook(Outlook):
         return self.expected + shift + margin / (n + 1) if n >= z * z else math.inf
 
 
-@dataclass(frozen=True)
-class MarginOutlook(Outlook):
+class MarginOutlook(Outlook, frozen=True):
     """For any bound whose `margin` at `n` labels shrinks as 1/√n, and has to fit into `gap`."""
 
     n: int
@@ -130,8 +128,7 @@ class MarginOutlook(Outlook):
         return _normal_cdf((fits - 1) * max(-_normal_quantile(self.delta), 0.5))
 
 
-@dataclass(frozen=True)
-class Together(Outlook):
+class Together(Outlook, frozen=True):
     """All parts must succeed. They are taken as independent, which slices nearly are."""
 
     parts: tuple[Outlook, ...]

@@ -7,11 +7,11 @@ constants.
 """
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from certlearn.bounds.arguments import Floats, checked_log_delta
@@ -102,8 +102,7 @@ def _box(function: SmoothFunction, sample: VectorSample, log_delta: float) -> In
     return Interval(estimates - below, estimates + above)
 
 
-@dataclass(frozen=True)
-class _Search:
+class _Search(Struct, frozen=True, dict=True):
     """Cells are intervals with a row for each cell and a column for each ratio."""
 
     function: SmoothFunction

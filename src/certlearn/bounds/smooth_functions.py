@@ -1,10 +1,11 @@
 """How a smooth function of means is declared, and the difference of two of them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct, field
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from certlearn.bounds.arguments import Floats
@@ -27,8 +28,7 @@ class Enclosure(NamedTuple):
     steepness: Interval
 
 
-@dataclass(frozen=True, eq=False)
-class SmoothFunction:
+class SmoothFunction(Struct, frozen=True, eq=False):
     """A function of ratios E[A] / E[B], where A and B are linear in a draw's vector.
 
     Every possible draw has 0 ≤ A ≤ B ≤ 1. A vector starts with 1, which is a plain mean's B.

@@ -4,11 +4,11 @@ They hold for all coefficients a in an interval. Chernoff's bound on the p-value
 L = −Σ log(1 − Y) once the tilt is part of a. Arrays have a row for each set of coefficients.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from certlearn.bounds.arguments import Floats
 from certlearn.bounds.gaffke_rates import overshoot
@@ -22,8 +22,7 @@ class Tangent(NamedTuple):
     slopes: Floats
 
 
-@dataclass(frozen=True)
-class VectorDraws:
+class VectorDraws(Struct, frozen=True, dict=True):
     """Distinct vectors, one in each row, and how often each was drawn."""
 
     vectors: Floats
@@ -67,8 +66,7 @@ class VectorDraws:
         return Tangent(level + factor - (centre * slopes).sum(axis=1), slopes)
 
 
-@dataclass(frozen=True)
-class VectorMoments:
+class VectorMoments(Struct, frozen=True):
     """The sums of the vectors and of their outer products, for draws too many to keep.
 
     The products may be of vectors that were rounded, by `rounding` at most in each place.

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import ArrayLike
 
 from certlearn.bounds.arguments import Floats, checked_log_delta, checked_successes, checked_values
@@ -208,8 +209,7 @@ def _deviation(variances: ArrayLike | None, size: int, draws: int, log_delta: fl
     return float(np.sqrt(sample.max())) + math.sqrt(-2 * log_delta / (draws - 1))
 
 
-@dataclass(frozen=True)
-class _Tails:
+class _Tails(Struct, frozen=True):
     """How far any candidate's estimate and true value can lie below each other, but for δ."""
 
     draws: int

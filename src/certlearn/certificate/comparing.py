@@ -1,10 +1,11 @@
 """Claims on the differences between candidates, and the ranking that follows from them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from itertools import combinations
 from typing import Any
+
+from msgspec import Struct, field
 
 from certlearn.certificate.records import Claim, Standing
 from certlearn.certificate.request import Request
@@ -26,8 +27,7 @@ THE_BEST = "(the best)"
 _Paired = Pairs | Streams | RatioSums | WeightedPairs | AucBlocks | Vectors | Wins | JudgedPairs
 
 
-@dataclass(frozen=True)
-class _Field:
+class _Field(Struct, frozen=True):
     """The candidates on one metric and slice."""
 
     metric: Metric
@@ -153,8 +153,7 @@ def _differences(
         )  # fmt: skip
 
 
-@dataclass(frozen=True)
-class _BestSet:
+class _BestSet(Struct, frozen=True):
     """All that follows if the truly best candidate's lead over each other is within its limit.
 
     Only that one candidate's limits must hold, so δ is divided `ways` ways and not over all pairs.
@@ -192,8 +191,7 @@ class _BestSet:
         return _ranking(self.found, ()) | {"could_be_best": possible}
 
 
-@dataclass(frozen=True)
-class _Shortfall(Derived):
+class _Shortfall(Derived, frozen=True):
     """A candidate's value less the best one's. The estimate takes the leader for the best."""
 
     best: _BestSet
@@ -206,8 +204,7 @@ class _Shortfall(Derived):
         return most if side == "upper" else 0.0 - most
 
 
-@dataclass(frozen=True)
-class _Remembered(Derived):
+class _Remembered(Derived, frozen=True):
     _limits: dict[tuple[Side, float], float] = field(default_factory=dict)
 
     def bound(self, side: Side, delta: float) -> float:

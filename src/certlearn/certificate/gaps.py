@@ -1,7 +1,6 @@
 """The gap between slices: the largest slice's value of a metric less the smallest's."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -60,8 +59,7 @@ def _binomial_in(measure: Measure) -> Rate | None:
     return measure if isinstance(measure, Rate) else None
 
 
-@dataclass(frozen=True)
-class SliceGap(Measure):
+class SliceGap(Measure, frozen=True):
     """The true gap is the difference of one fixed pair of slices.
 
     So for its upper limit every pair has the full δ. For the lower one, δ is divided among them.
@@ -111,8 +109,7 @@ class SliceGap(Measure):
         return [partial(part.bound, side) for part in self.slices.values()]
 
 
-@dataclass(frozen=True)
-class IndependentGap(SliceGap):
+class IndependentGap(SliceGap, frozen=True):
     method = "gap-fisher"
     theorem = "the widest limit on two slices' difference, by Fisher's combination of their tests"
 
@@ -123,8 +120,7 @@ class IndependentGap(SliceGap):
         return gaps.independent_difference_uppers(*limits, self.sizes, delta)
 
 
-@dataclass(frozen=True)
-class RateGap(SliceGap):
+class RateGap(SliceGap, frozen=True):
     method = "gap-joint-rates"
     theorem = "the widest joint limit on the difference of two slices' binomial rates"
 

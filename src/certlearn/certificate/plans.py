@@ -1,7 +1,6 @@
 """Plans: how many labels a certificate needs, or what so many labels can prove."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from certlearn.bounds.sample_sizes import Outlook, Together, least_integer, mean_outlook
@@ -76,8 +75,7 @@ class Plan(Record, frozen=True, kw_only=True):
         return str(view("plan_html")(self, page=False))
 
 
-@dataclass(frozen=True)
-class Expected(Measure):
+class Expected(Measure, frozen=True):
     """A mean that has not been measured yet. Without a `variance`, the worst is taken."""
 
     value: float

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Self
 
 from certlearn import bounds
@@ -17,8 +16,7 @@ def badness(measure: Measure, side: Side) -> float:
     return math.inf if value is None else value if side == "upper" else -value
 
 
-@dataclass(frozen=True)
-class Worst(Derived):
+class Worst(Derived, frozen=True):
     """The true value, over the slices, that lies furthest toward `side`.
 
     Toward `side` its bound fails only if that one slice's does, so every slice has the full δ
@@ -59,8 +57,7 @@ class Worst(Derived):
         return Together(parts) if len(parts) == len(self.slices) else None
 
 
-@dataclass(frozen=True)
-class Best(Derived):
+class Best(Derived, frozen=True):
     """The winner's true value. Without `rivals`, every candidate that was tried is paid for."""
 
     tried: int

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from msgspec.structs import replace
@@ -112,8 +111,7 @@ def _reopened(subject: Subject, settled: int, delta: float, has_lapsed: bool) ->
     return whole if has_lapsed or is_overtaken else None
 
 
-@dataclass(frozen=True)
-class _Unbounded(Derived):
+class _Unbounded(Derived, frozen=True):
     """Rows that are not alike give no bound on the `sides` that are claimed."""
 
     sides: set[Side]
@@ -128,8 +126,7 @@ class _Unbounded(Derived):
         return None
 
 
-@dataclass(frozen=True)
-class _Refuted(Derived):
+class _Refuted(Derived, frozen=True):
     """The bound stops short of a limit that was refuted."""
 
     rule: Requirement

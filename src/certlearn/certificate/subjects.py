@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import msgspec
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from certlearn.certificate.gaps import slice_gap
 from certlearn.certificate.records import Claim
@@ -54,8 +55,7 @@ class Subject(NamedTuple):
         return [(who, self.measure.event(s) or self.metric.statement(s)) for s in self.sides]
 
 
-@dataclass(frozen=True)
-class Subjects:
+class Subjects(Struct, frozen=True):
     claimed: list[Subject]
     # Shown beside the claims, without bounds.
     estimated: list[Subject] = field(default_factory=list)

@@ -3,11 +3,12 @@
 import math
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from certlearn.certificate.records import Claim
@@ -59,8 +60,7 @@ def _is_monotone(metric: Metric) -> bool:
     return metric.given == "label"
 
 
-@dataclass(frozen=True)
-class _Test:
+class _Test(Struct, frozen=True):
     """One requirement, at any threshold, in every slice."""
 
     rule: Requirement
@@ -129,8 +129,7 @@ class _Test:
         return shares
 
 
-@dataclass(frozen=True)
-class _Controlled(Derived):
+class _Controlled(Derived, frozen=True):
     """A rate at the threshold chosen. The tests prove the limit itself, and nothing beyond it."""
 
     rule: Requirement

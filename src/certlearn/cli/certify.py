@@ -26,20 +26,22 @@ def command(tables: tuple[str, ...], model: str | None, as_json: bool, **setting
     lighteval, DeepEval or SWE-bench. With several candidates, all claims hold at once. The rows
     must not have been used to train or tune any of them.
     """
-    from certlearn.workflows.certify import certify_table
-    from certlearn.workflows.certify_model import certify_model
-    from certlearn.workflows.certify_pu import certify_pu_table
-
     is_pu = settings.pop("pu") or settings["unlabelled"] is not None
     given = Options(**options.given(settings))
     if is_pu:
+        from certlearn.workflows.certify_pu import certify_pu_table
+
         _refuse(given.beyond("certify_pu_table"), "does not go with --pu")
         conclude(certify_pu_table(tables, model=model, **given), as_json=as_json)
     _refuse(given.beyond("certify_table", "certify_model"), "goes with --pu")
     if model is not None:
+        from certlearn.workflows.certify_model import certify_model
+
         _refuse(given.beyond("certify_model"), "does not go with --model")
         conclude(certify_model(model, tables, **given), as_json=as_json)
     _refuse(given.beyond("certify_table"), "goes with --model")
+    from certlearn.workflows.certify import certify_table
+
     conclude(certify_table(tables, **given), as_json=as_json)
 
 

@@ -1,12 +1,14 @@
 """What a design is: how the rows were drawn, and so which accumulators and bounds serve them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
+from certlearn.abstract import Abstract
 from certlearn.designs.accumulators.base import Accumulator, Draws, Series
 from certlearn.designs.accumulators.blocks import BlockAccumulator
 from certlearn.designs.accumulators.classes import ConfusionAccumulator
@@ -56,8 +58,7 @@ def feature_of(metric: Metric) -> Feature:
     return "class average" if metric.is_over_classes else metric.combination
 
 
-@dataclass(frozen=True)
-class Wanted:
+class Wanted(Struct, frozen=True):
     """What a job needs tallied."""
 
     metrics: Sequence[Metric]
@@ -72,8 +73,7 @@ class Wanted:
     prefers_smooth: bool = True
 
 
-@dataclass(frozen=True)
-class Selection:
+class Selection(Struct, frozen=True, dict=True):
     """A candidate's rows in one batch and slice."""
 
     reading: Reading
@@ -94,7 +94,7 @@ class Selection:
         return Draws([np.clip(column, *series.span) for column in means], series.span)
 
 
-class Design:
+class Design(Abstract, frozen=True):
     """A subclass is one file, and one line in `support.py`."""
 
     # The rows, as in "There is no bound on auc for <rows>."

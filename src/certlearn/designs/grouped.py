@@ -21,7 +21,7 @@ from certlearn.metrics.reading import Reading
 from certlearn.metrics.smooth import MOST_SMOOTH_CLASSES
 
 
-class Grouped(Design):
+class Grouped(Design, frozen=True):
     rows = "rows that come in groups or repeated items"
     supports = frozenset(
         {

@@ -1,7 +1,6 @@
 """The judged design: every row has a judge's score, and a random sample has a human label too."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -34,8 +33,7 @@ def _is_two_valued(known: Reading, metric: Metric) -> bool:
     return bool(np.isin(values.most[labelled_in(known.observed)], values.span).all())
 
 
-@dataclass(frozen=True)
-class JudgedSample(Design):
+class JudgedSample(Design, frozen=True):
     rows = "--judge"
     supports = frozenset({"mean", "slices", "compare", "best"})
     holds_rows_for = supports

@@ -1,7 +1,6 @@
 """Multi-label rows. A row, with all of its labels, is one draw; or a group of such rows is."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from certlearn.metrics.rows import Side
 from certlearn.tables.labels import class_named
 
 
-class MultiLabel(Design):
+class MultiLabel(Design, frozen=True):
     rows = "multi-label rows"
     supports = frozenset({"mean", "ratio", "class average", "slices", "compare", "best"})
     holds_rows_for = supports
@@ -63,8 +62,7 @@ class MultiLabel(Design):
         return selection.group_draws(series)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class LabelRateAccumulator(Accumulator[tuple[Draws, ...]]):
+class LabelRateAccumulator(Accumulator[tuple[Draws, ...]], frozen=True, kw_only=True, eq=False):
     metric: Metric
     labels: tuple[str, ...]
     positive: str | None

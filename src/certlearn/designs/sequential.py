@@ -1,7 +1,6 @@
 """The sequential design: draws arrive in random order, and may be looked at after each."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -24,8 +23,9 @@ def stream_key(metric: Metric) -> tuple[object, ...]:
     return metric.statement(metric.side), metric.is_difference and metric.is_complement
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class StreamAccumulator(Accumulator[tuple[Sequence[Draws], ...]]):
+class StreamAccumulator(
+    Accumulator[tuple[Sequence[Draws], ...]], frozen=True, kw_only=True, eq=False
+):
     """Keeps every draw, batch after batch."""
 
     metric: Metric
@@ -52,8 +52,7 @@ class StreamAccumulator(Accumulator[tuple[Sequence[Draws], ...]]):
         return self.bets(self.metric, self.names, draws, self.parameters)
 
 
-@dataclass(frozen=True)
-class Sequential(Design):
+class Sequential(Design, frozen=True):
     rows = "rows that are looked at as they arrive (--sequential)"
     supports = frozenset({"mean", "ratio", "compare"})
     holds_rows_for = supports
@@ -86,7 +85,7 @@ class Sequential(Design):
         return found
 
 
-class SequentialGroups(Sequential):
+class SequentialGroups(Sequential, frozen=True):
     rows = "groups or repeated items that are looked at as they arrive (--sequential)"
     supports = frozenset({"mean", "compare"})
 

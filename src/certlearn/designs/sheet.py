@@ -1,12 +1,12 @@
 """The design of a sheet from `sample`: strata whose sizes and shares come from its pool."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, NamedTuple
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from certlearn.bounds.strata import is_enumerable
 from certlearn.designs.accumulators.base import Accumulator, Draws, Integers, Series
@@ -43,8 +43,7 @@ class SheetStratum(NamedTuple):
     slice: int | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class StratifiedSample(Stratified):
+class StratifiedSample(Stratified, frozen=True, kw_only=True):
     rows = "a sheet from `sample`"
     supports = Stratified.supports - {"ranks"}
     holds_rows_for = supports
@@ -193,8 +192,7 @@ class StratifiedSample(Stratified):
         return tuple(completed)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class StratumCounter(Accumulator[Integers]):
+class StratumCounter(Accumulator[Integers], frozen=True, kw_only=True, eq=False):
     """For each stratum: the rows, those that are 1, and those that are not known."""
 
     metric: Metric

@@ -1,9 +1,9 @@
 """The stratified design: independent draws within each stratum, whose shares are known."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from certlearn.designs.accumulators.blocks import BlockAccumulator
 from certlearn.designs.accumulators.ranks import RankAccumulator
@@ -23,8 +23,7 @@ from certlearn.tables.labels import Codes, class_named, match, refuse_unlisted
 _MOST_STRATA = 1000
 
 
-@dataclass(frozen=True)
-class Stratified(Weighted):
+class Stratified(Weighted, frozen=True):
     """Strata that are the labels, predictions or slices rule some outcomes out beforehand.
 
     The options must say so: that the columns agree in a sample does not show that they always do.

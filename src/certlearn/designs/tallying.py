@@ -1,7 +1,6 @@
 """The one way from batches of rows to tallies. A table in memory is a single batch."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, groupby
 from operator import add
@@ -9,6 +8,8 @@ from typing import NamedTuple, Protocol, TypeVar
 
 import msgspec
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from certlearn.designs.accumulators.base import Draws, Series
 from certlearn.designs.accumulators.blocks import MOST_DEALT
@@ -66,8 +67,7 @@ class Batches(Protocol):
         """The work on each batch, in order. It works out `width` numbers for each row."""
 
 
-@dataclass(frozen=True)
-class OneBatch:
+class OneBatch(Struct, frozen=True):
     survey: Sequence[Observed]
     is_streamed = False
 
@@ -168,8 +168,7 @@ class _BatchTotals(NamedTuple):
     layout: Sequence[Series] = ()
 
 
-@dataclass(frozen=True)
-class _Tallier:
+class _Tallier(Struct, frozen=True):
     design: Design
     known: Sequence[Reading]
     empty: Sequence[AnyAccumulator]

@@ -21,7 +21,7 @@ from certlearn.metrics.smooth import MOST_SMOOTH_CLASSES
 _ROWS_PER_CLASS = 40
 
 
-class Uniform(Design):
+class Uniform(Design, frozen=True):
     rows = "independent rows"
     supports = frozenset(get_args(Feature))
     shows_confusion = True

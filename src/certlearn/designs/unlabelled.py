@@ -1,7 +1,6 @@
 """The positive-unlabelled design: only some positives have a label, and no negative has."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -33,7 +32,7 @@ def flagged_rows(
     return Observed(candidate, labels, Texts(guesses, _NO_YES), unit=unit)
 
 
-class PositiveUnlabelled(Design):
+class PositiveUnlabelled(Design, frozen=True):
     """Its rows come from `flagged_rows`."""
 
     rows = "positives and unlabelled rows"
@@ -54,8 +53,7 @@ class PositiveUnlabelled(Design):
         ]
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class FlagCounter(Accumulator[Integers]):
+class FlagCounter(Accumulator[Integers], frozen=True, kw_only=True, eq=False):
     """For the unlabelled rows and then the positives: those unknown, not flagged and flagged."""
 
     terms: Terms

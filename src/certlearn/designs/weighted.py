@@ -1,10 +1,10 @@
 """The weighted design: independent draws, each with a survey or importance weight."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
+from msgspec.structs import replace
 
 from certlearn.designs.accumulators.base import Draws, Series
 from certlearn.designs.accumulators.vectors import VectorAccumulator
@@ -22,7 +22,7 @@ from certlearn.metrics.metric import Metric
 from certlearn.metrics.reading import Reading
 
 
-class Weighted(Design):
+class Weighted(Design, frozen=True):
     rows = "rows that have weights"
     supports: ClassVar[frozenset[Feature]] = frozenset(
         {

@@ -7,11 +7,11 @@ Rows that occurred often are ignored, since a shift towards them is no leak.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
+from msgspec import Struct
 
 from certlearn.bounds import binomial_lower, binomial_upper
 from certlearn.draws.hashes import Hashes, Mask, rounded_hashes, row_hashes
@@ -26,8 +26,7 @@ _SLIGHT_OVERLAP = 0.05
 _ALL_OF_THEM = 0.01
 
 
-@dataclass(frozen=True)
-class Overlap:
+class Overlap(Struct, frozen=True):
     """Of some new rows, those that equal a training row, and one that occurred only once."""
 
     rows: int = 0
@@ -49,8 +48,7 @@ class Overlap:
         )
 
 
-@dataclass(frozen=True)
-class TrainingRows:
+class TrainingRows(Struct, frozen=True, dict=True):
     """The hashes of the training rows' features, with their repeats."""
 
     hashes: Hashes

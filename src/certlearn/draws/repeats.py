@@ -8,10 +8,10 @@ each column was shuffled within each class, which keeps the repeats that few val
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
+from msgspec import Struct, field
 
 from certlearn.draws.column_blocks import column_blocks
 from certlearn.draws.hashes import Hashes, Mask, cell_hashes, distinct_values, row_hashes
@@ -43,8 +43,7 @@ _EQUAL_SIZES = 1.01
 _VALUES_TO_TELL, _LONGEST_NAME = 30, 25
 
 
-@dataclass(frozen=True)
-class RepeatCounts:
+class RepeatCounts(Struct, frozen=True):
     """How often a table's rows occur. `+` joins the counts of disjoint sets of feature hashes."""
 
     # For (class, k), the number of distinct rows that occur k times. A quantity is all class 0.
@@ -77,8 +76,7 @@ class RepeatCounts:
         return classes
 
 
-@dataclass(frozen=True)
-class HashedRows:
+class HashedRows(Struct, frozen=True):
     """All that the rule reads of each row. Batches of a large table are hashed one at a time."""
 
     features: Hashes
@@ -212,8 +210,7 @@ def copies_note(n_copies: int) -> str:
     return f"Copies of other rows ({n_copies:,}) were left out, as asked by --repeats copies."
 
 
-@dataclass(frozen=True)
-class _Size:
+class _Size(Struct, frozen=True):
     """Some rows, of which `defaults` are default records."""
 
     rows: int = 0

@@ -1,8 +1,7 @@
 """pass@K and pass^K, from the repeated attempts at each item."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 from numpy.typing import ArrayLike
 
 from certlearn.errors import InputError
@@ -29,8 +28,7 @@ def pass_metric(attempts: int, *, needs_all: bool, column: str | None = None) ->
     )
 
 
-@dataclass(frozen=True)
-class _ItemEstimates:
+class _ItemEstimates(Struct, frozen=True):
     """Gives each row its item's unbiased estimate (Chen et al. 2021, arXiv:2107.03374)."""
 
     name: str

@@ -5,10 +5,10 @@ false positive and a false negative. The functions take intervals, with a row fo
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from msgspec.structs import replace
 
 from certlearn.bounds.intervals import Interval
 from certlearn.bounds.smooth_functions import PLAIN, Enclosure, SmoothFunction, side_by_side

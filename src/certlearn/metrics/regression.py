@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
+from msgspec import Struct
 
 from certlearn.bounds.smooth_functions import SmoothFunction
 from certlearn.errors import InputError
@@ -16,8 +17,7 @@ from certlearn.metrics.smooth import SmoothForm, VectorLayout, refuse_gaps
 from certlearn.metrics.terms import ANY_VALUE, Terms
 
 
-@dataclass(frozen=True)
-class _CappedLoss:
+class _CappedLoss(Struct, frozen=True):
     """The distance between prediction and truth, cut off at the cap and raised to a power."""
 
     name: str
@@ -70,7 +70,7 @@ def _scaled_squares(metric: Metric, reading: Reading, cap: float | None) -> Floa
     return np.minimum(np.abs(labels - guesses) / cap, 1) ** 2
 
 
-class _RootOfSquares(SmoothForm):
+class _RootOfSquares(SmoothForm, frozen=True):
     def layout(self, metric: Metric, known: Sequence[Reading]) -> VectorLayout:
         metric.span(known[0].terms)  # Asks for the cap.
         return VectorLayout(cap=known[0].terms.cap)
@@ -104,7 +104,7 @@ def _r2_span(terms: Terms) -> Span:
     return _R2_SPAN
 
 
-class _ExplainedShare(SmoothForm):
+class _ExplainedShare(SmoothForm, frozen=True):
     def layout(self, metric: Metric, known: Sequence[Reading]) -> VectorLayout:
         terms = known[0].terms
         return VectorLayout(cap=terms.cap or terms.range[1] - terms.range[0], range=terms.range)

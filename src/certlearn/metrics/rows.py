@@ -1,10 +1,10 @@
 """What a metric makes of each row, with missing cells pushed to either side."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from certlearn.tables.columns import Rows
@@ -67,8 +67,7 @@ class Transform(NamedTuple):
     inverse: Callable[[float], float]
 
 
-@dataclass(frozen=True)
-class ClassRate:
+class ClassRate(Struct, frozen=True):
     """For one class, the share of successes among the rows that succeed or fail."""
 
     successes: tuple[Outcome, ...]

@@ -1,12 +1,12 @@
 """Metrics as smooth functions of means: each row's vector, and the function of its means."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from certlearn.abstract import Abstract
 from certlearn.bounds.intervals import Interval
 from certlearn.bounds.smooth_functions import SmoothFunction
 from certlearn.errors import InputError
@@ -33,7 +33,7 @@ class VectorLayout(Record, frozen=True, omit_defaults=True):
     range: tuple[float, float] | None = None
 
 
-class SmoothForm(ABC):
+class SmoothForm(Abstract, frozen=True):
     """A subclass declares one metric. A vector starts with 1, and has values from 0 to 1."""
 
     is_binary: ClassVar[bool] = False
@@ -67,7 +67,7 @@ class SmoothForm(ABC):
         return float((value.high if side == "upper" else value.low).clip(*function.span).item())
 
 
-class OfClasses(SmoothForm):
+class OfClasses(SmoothForm, frozen=True):
     """By default, of every class that a label or a prediction has."""
 
     is_binary = True
@@ -90,8 +90,7 @@ class OfClasses(SmoothForm):
         return gradients.class_vectors(truth, guess, places)
 
 
-@dataclass(frozen=True)
-class OfRates(OfClasses):
+class OfRates(OfClasses, frozen=True):
     """One class's rate, or its plain average over classes."""
 
     rate: ClassRate
@@ -111,16 +110,14 @@ class OfRates(OfClasses):
         return len(self.rate.mistakes) == len(layout.classes) == 2 and not layout.has_others
 
 
-@dataclass(frozen=True)
-class WeightedF1(OfClasses):
+class WeightedF1(OfClasses, frozen=True):
     rate: ClassRate
 
     def function(self, layout: VectorLayout) -> SmoothFunction:
         return gradients.weighted_f1(self.rate, len(layout.classes))
 
 
-@dataclass(frozen=True)
-class Agreement(OfClasses):
+class Agreement(OfClasses, frozen=True):
     """Cohen's kappa, or the Matthews correlation."""
 
     rises_with_hits = True

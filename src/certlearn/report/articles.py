@@ -22,7 +22,7 @@ class Typed(str):
     """What a user types, so no line is broken."""
 
 
-class Figures(Grid):
+class Figures(Grid, frozen=True):
     """A name in the first column, and numbers in the others."""
 
     @property

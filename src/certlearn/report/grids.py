@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from certlearn.certificate import Certificate, Claim, Estimate
 from certlearn.metrics.catalogue import metric_named
@@ -19,8 +20,7 @@ _NUMBERS += ("Score", "Fixed", "Broken", "Improved", "Worsened", "Unchanged")
 _NUMBERS += ("Step", "Information", "Error", "Absolute error")
 
 
-@dataclass(frozen=True)
-class Grid:
+class Grid(Struct, frozen=True):
     caption: str | None
     headings: list[str]
     rows: list[list[str]]

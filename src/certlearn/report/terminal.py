@@ -1,13 +1,12 @@
 """Certificates on a terminal. Users' text is never markup, and control codes are spelled out."""
 
-import io
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+import click
 from rich.cells import cell_len
-from rich.console import Console
-from rich.text import Text
 
 from certlearn.certificate import Certificate
 from certlearn.models.summary import NO_BETTER_THAN_A_GUESS, Summary
@@ -16,37 +15,36 @@ from certlearn.report.grids import Grid, grids
 from certlearn.report.headlines import headline
 from certlearn.report.text import printable
 
-_STYLES = {"certified": "bold green", "refuted": "bold red", "inconclusive": "bold yellow"}
+_COLOURS = {"certified": "green", "refuted": "red", "inconclusive": "yellow"}
 
 
 def certificate_text(certificate: Certificate) -> str:
     """The main claim in a sentence, then every claim and verdict; coloured for a terminal only."""
-    output = io.StringIO()
-    coloured = sys.stdout is not None and sys.stdout.isatty()
-    console = Console(file=output, force_terminal=coloured, soft_wrap=True)
-    remarks = caveats.remarks(certificate)
+    lines, remarks = [], caveats.remarks(certificate)
     if remarks and remarks[0].startswith(NO_BETTER_THAN_A_GUESS):
-        console.print(_text(remarks.pop(0), "yellow"), end="\n\n")
-    console.print(_text(headline(certificate), "bold"), end="\n\n")
+        lines += [click.style(printable(remarks.pop(0)), "yellow"), ""]
+    lines += [click.style(printable(headline(certificate)), bold=True), ""]
     for grid in grids(certificate):
         if grid.caption:
-            console.print(_text(grid.caption))
+            lines.append(printable(grid.caption))
         headings, *rows = grid_lines(grid)
-        console.print(Text(headings, "bold"), Text("\n".join(rows)), sep="\n")
-        console.print()
+        lines += [click.style(headings, bold=True), "\n".join(rows), ""]
     for verdict, subject, reason in findings.verdicts(certificate):
-        console.print(
-            _text(verdict.capitalize(), _STYLES[verdict]) + _text(f": {subject}. {reason}")
-        )
-    for sentence in gate.gate_sentences(certificate):
-        console.print(_text(sentence))
+        word = click.style(verdict.capitalize(), _COLOURS[verdict], bold=True)
+        lines.append(word + printable(f": {subject}. {reason}"))
+    lines += map(printable, gate.gate_sentences(certificate))
     if certificate.requirements:
-        console.print()
+        lines.append("")
     baseline = wording.baseline_sentence(certificate, certificate.claims[0])
-    for note in filter(None, (*gate.changed_items(certificate), baseline, *remarks)):
-        console.print(_text(note))
-    console.print(_text(caveats.proviso(certificate), "dim"))
-    return output.getvalue()
+    lines += map(printable, filter(None, (*gate.changed_items(certificate), baseline, *remarks)))
+    lines.append(click.style(printable(caveats.proviso(certificate)), dim=True))
+    text = "\n".join(lines) + "\n"
+    return text if _shows_colour() else click.unstyle(text)
+
+
+def _shows_colour() -> bool:
+    is_refused = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    return sys.stdout is not None and sys.stdout.isatty() and not is_refused
 
 
 def run_text(summary: Summary, folder: Path | None) -> str:
@@ -78,7 +76,3 @@ def _aligned(column: Sequence[str], is_numeric: bool) -> list[str]:
     width = max(map(cell_len, cells))
     padded = ((cell, " " * (width - cell_len(cell))) for cell in cells)
     return [spaces + cell if is_numeric else cell + spaces for cell, spaces in padded]
-
-
-def _text(text: str, style: str = "") -> Text:
-    return Text.assemble((printable(text), style))

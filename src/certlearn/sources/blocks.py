@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
@@ -43,8 +44,7 @@ Cells = Texts | Floats
 _FEW_CLASSES = 1000
 
 
-@dataclass(frozen=True)
-class Block:
+class Block(Struct, frozen=True):
     """Rows that some candidates share. Columns go by the names of Observed's fields."""
 
     # The value in the candidate column, if there is one.

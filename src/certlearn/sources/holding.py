@@ -1,10 +1,10 @@
 """Whether a large table can be streamed. It is settled before any row is tallied."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct, field
 
 from certlearn.certificate import Request, Settings
 from certlearn.designs.design import feature_of
@@ -72,8 +72,7 @@ def obstacle_in_options(settings: Settings, request: Request, joined: bool) -> O
     return None
 
 
-@dataclass(frozen=True)
-class ClassCensus:
+class ClassCensus(Struct, frozen=True):
     """The distinct labels, predictions and slices of a large table, with their counts."""
 
     table: object

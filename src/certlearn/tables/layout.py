@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
+
+from msgspec import Struct
 
 from certlearn.errors import InputError
 from certlearn.tables.dates import is_date
@@ -19,8 +20,7 @@ _RULE = re.compile(r"[ :+]*[-=][-= :+]*")
 Record = tuple[int, list[str]]
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(Struct, frozen=True):
     # Each column's position in a row. Margins, which have no name and no values, are not listed.
     positions: dict[str, int]
     width: int

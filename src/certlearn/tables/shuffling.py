@@ -2,12 +2,12 @@
 
 import tempfile
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from certlearn.errors import InputError
@@ -41,8 +41,7 @@ _UNPADDED = r"""CASE WHEN strlen(id) > length(id) THEN nfc_normalize(id)
 _FOLDED = "replace(replace(lower(id), 'ß', 'ss'), '\u03c2', '\u03c3')"
 
 
-@dataclass(frozen=True)
-class Ids:
+class Ids(Struct, frozen=True):
     """A column of ids, read as 64-bit hashes. Distinct integers have distinct hashes."""
 
     name: str

@@ -123,8 +123,7 @@ class Expectation:
         return tuple(positive("A slice's share", size) / math.fsum(sizes) for size in sizes)
 
 
-@dataclass(frozen=True)
-class _InEverySlice(Derived):
+class _InEverySlice(Derived, frozen=True):
     """As for the worst slice, each has the full δ."""
 
     shares: tuple[float, ...]

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
 
 from certlearn.certificate import Certificate, Request, Settings
 from certlearn.certificate.sequential import streams_of
@@ -30,8 +31,7 @@ if TYPE_CHECKING:
     from certlearn.models.storage import StoredModel
 
 
-@dataclass(frozen=True)
-class Tallied:
+class Tallied(Struct, frozen=True):
     source: Source
     tallies: list[Evidence]
     notes: list[str]

@@ -1,13 +1,15 @@
 """What every accumulator does, and what it is fed."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from certlearn.abstract import Abstract
 from certlearn.designs.kinds import AnyTally
 from certlearn.metrics.observed import Observed
 from certlearn.metrics.reading import Reading
@@ -63,8 +65,7 @@ class Summable(Protocol):
 Sum = TypeVar("Sum", bound=Summable)
 
 
-@dataclass(frozen=True)
-class Each(Generic[Sum]):
+class Each(Struct, Generic[Sum], frozen=True):
     """Several sums, which add up place by place."""
 
     parts: tuple[Sum, ...]
@@ -73,8 +74,7 @@ class Each(Generic[Sum]):
         return type(self)(tuple(a + b for a, b in zip(self.parts, other.parts, strict=True)))
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Accumulator(ABC, Generic[Sum]):
+class Accumulator(Abstract, Generic[Sum], frozen=True, kw_only=True, eq=False):
     """What one tally needs to know of the draws so far.
 
     It holds no rows, so that it is cheap to send between processes. Unless the order of the draws

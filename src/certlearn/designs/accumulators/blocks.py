@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -61,8 +60,7 @@ class RankedRows(NamedTuple):
         return least, most
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class BlockAccumulator(Accumulator[tuple[AucBlocks, ...]]):
+class BlockAccumulator(Accumulator[tuple[AucBlocks, ...]], frozen=True, kw_only=True, eq=False):
     """Takes a table that is held, as one batch."""
 
     reads_rows = True

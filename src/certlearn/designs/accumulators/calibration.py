@@ -1,7 +1,6 @@
 """The accumulator for the calibration error."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -14,8 +13,7 @@ from certlearn.metrics.probabilities import BINS, bins_of, forecast_class, forec
 from certlearn.metrics.reading import Reading
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class CalibrationAccumulator(Accumulator[BinnedResiduals]):
+class CalibrationAccumulator(Accumulator[BinnedResiduals], frozen=True, kw_only=True, eq=False):
     positive: str | None
 
     @classmethod

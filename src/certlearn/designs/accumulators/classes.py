@@ -1,8 +1,9 @@
 """Accumulators for predicted classes: a confusion table, and a class's rates in groups."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Self
+
+from msgspec import Struct
 
 from certlearn.designs.accumulators.base import Accumulator, Column, Draws, Each, Series
 from certlearn.designs.accumulators.counts import KeyCounts, PairCounts
@@ -18,8 +19,7 @@ from certlearn.metrics.rows import Side
 MOST_CLASSES = 2000
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class ConfusionAccumulator(Accumulator[KeyCounts]):
+class ConfusionAccumulator(Accumulator[KeyCounts], frozen=True, kw_only=True, eq=False):
     reads_rows = True
 
     classes: tuple[str, ...]
@@ -72,8 +72,7 @@ class ConfusionAccumulator(Accumulator[KeyCounts]):
         return Confusion(self.classes, cells, self.positive, known, self.costs)
 
 
-@dataclass(frozen=True)
-class _ShareSums:
+class _ShareSums(Struct, frozen=True):
     draws: int
     # For each class and side.
     shares: Each[PairCounts]
@@ -82,8 +81,7 @@ class _ShareSums:
         return type(self)(self.draws + other.draws, self.shares + other.shares)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class RatioAccumulator(Accumulator[_ShareSums]):
+class RatioAccumulator(Accumulator[_ShareSums], frozen=True, kw_only=True, eq=False):
     """In each draw, the share of the rows that succeed for a class, and the share that count."""
 
     metric: Metric

@@ -1,9 +1,9 @@
 """How often each key, or each pair of numbers, occurs."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from certlearn.metrics.rows import Floats
@@ -13,8 +13,7 @@ Integers = NDArray[np.int64]
 _DENSE_KEYS = 2**16
 
 
-@dataclass(frozen=True, eq=False)
-class KeyCounts:
+class KeyCounts(Struct, frozen=True, eq=False):
     """The keys are distinct and ascending, and none is negative."""
 
     keys: Integers
@@ -35,8 +34,7 @@ class KeyCounts:
         return self.of(np.append(self.keys, other.keys), np.append(self.counts, other.counts))
 
 
-@dataclass(frozen=True, eq=False)
-class PairCounts:
+class PairCounts(Struct, frozen=True, eq=False):
     """The pairs are distinct, and ascend by their first number and then by their second."""
 
     firsts: Floats

@@ -1,7 +1,6 @@
 """Accumulators for the rates at every threshold on a probability."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -20,8 +19,7 @@ _PURPOSE = "A threshold"
 _OUTCOMES = (-1, 0, 1)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class _OfScoredRows(Accumulator[Sum]):
+class _OfScoredRows(Accumulator[Sum], frozen=True, kw_only=True, eq=False):
     reads_rows = True
 
     # None if a positive is a right answer.
@@ -43,7 +41,7 @@ class _OfScoredRows(Accumulator[Sum]):
         return Series([scores, is_positive])
 
 
-class CurveAccumulator(_OfScoredRows[KeyCounts]):
+class CurveAccumulator(_OfScoredRows[KeyCounts], frozen=True):
     """Counts each outcome at each step of the grid of thresholds, and past it those unscored."""
 
     def summarise(self, draws: Sequence[Draws]) -> KeyCounts:
@@ -66,7 +64,7 @@ class CurveAccumulator(_OfScoredRows[KeyCounts]):
         return Curve.of(self.positive, scores, outcomes, Observed("", counts=total.counts))
 
 
-class GroupCurveAccumulator(_OfScoredRows[tuple[Curve, ...]]):
+class GroupCurveAccumulator(_OfScoredRows[tuple[Curve, ...]], frozen=True):
     """Keeps every group's own cells, so it takes a table that is held, as one batch."""
 
     def summarise(self, draws: Sequence[Draws]) -> tuple[Curve, ...]:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,8 +18,9 @@ _STEPS = np.r_[0, np.arange(0.5, 4, 0.1), np.geomspace(4, 40, 16), np.inf]
 _GRAIN = 2.0**-30
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class GroupQuantileAccumulator(OfRowValues[tuple[GroupQuantiles, ...]]):
+class GroupQuantileAccumulator(
+    OfRowValues[tuple[GroupQuantiles, ...]], frozen=True, kw_only=True, eq=False
+):
     """Takes a table that is held, as one batch."""
 
     reads_rows = True

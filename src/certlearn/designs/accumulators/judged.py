@@ -2,10 +2,11 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
+from msgspec import Struct
 
 from certlearn.bounds.judged import JUDGE_WEIGHT, LEAST_LABELS, block_means, judge_cuts, redrawn
 from certlearn.bounds.strata import MOST_DRAWN
@@ -42,8 +43,7 @@ class JudgedDraws(NamedTuple):
         return JudgedDraws(self.human - other.human, self.judge - other.judge, (-width, width))
 
 
-@dataclass(frozen=True)
-class _HeldDraws:
+class _HeldDraws(Struct, frozen=True):
     """Each candidate's draws. The table is one batch."""
 
     candidates: Sequence[JudgedDraws]
@@ -52,8 +52,7 @@ class _HeldDraws:
         raise NotImplementedError("A judged table is held whole.")
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class _JudgeReader(Accumulator[_HeldDraws]):
+class _JudgeReader(Accumulator[_HeldDraws], frozen=True, kw_only=True, eq=False):
     metric: Metric
     about: About
 
@@ -73,8 +72,7 @@ class _JudgeReader(Accumulator[_HeldDraws]):
         return _HeldDraws([JudgedDraws(own.floats(0), own.floats(1), own.span) for own in draws])
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class JudgedAccumulator(_JudgeReader):
+class JudgedAccumulator(_JudgeReader, frozen=True, kw_only=True, eq=False):
     is_two_valued: bool
 
     def tally(self, total: _HeldDraws) -> Judged:
@@ -82,8 +80,7 @@ class JudgedAccumulator(_JudgeReader):
         return judged_tally(draws, self.about, stratify=self.is_two_valued)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class JudgedPairAccumulator(_JudgeReader):
+class JudgedPairAccumulator(_JudgeReader, frozen=True, kw_only=True, eq=False):
     names: Sequence[str]
 
     @property

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import Self
+
+from msgspec import Struct
 
 from certlearn.designs.accumulators.base import Accumulator, Draws, Each, Integers, Series, Sum
 from certlearn.designs.accumulators.sketches import Sketch, exact_total
@@ -18,8 +19,7 @@ from certlearn.metrics.rows import Floats, Span
 _CELLS_PER_ROOT = 2
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class OfRowValues(Accumulator[Sum]):
+class OfRowValues(Accumulator[Sum], frozen=True, kw_only=True, eq=False):
     """Reads the values that a metric declares for each row."""
 
     metric: Metric
@@ -29,7 +29,7 @@ class OfRowValues(Accumulator[Sum]):
         return Series(self.sides(values), values.span, self.metric.is_binary)
 
 
-class SuccessCounter(OfRowValues[Successes]):
+class SuccessCounter(OfRowValues[Successes], frozen=True):
     """For values of 0 and 1."""
 
     def summarise(self, draws: Sequence[Draws]) -> Successes:
@@ -41,8 +41,7 @@ class SuccessCounter(OfRowValues[Successes]):
         return total
 
 
-@dataclass(frozen=True)
-class ValueSum:
+class ValueSum(Struct, frozen=True):
     sketch: Sketch
     # Needed only once the sketch has had to round.
     total: Fraction
@@ -64,7 +63,7 @@ class ValueSum:
         return Histogram.of(values, sketch.counts, up=up, total=float(self.total), cells=cells)
 
 
-class ValueAccumulator(OfRowValues[Each[ValueSum]]):
+class ValueAccumulator(OfRowValues[Each[ValueSum]], frozen=True):
     def summarise(self, draws: Sequence[Draws]) -> Each[ValueSum]:
         [own] = draws
         columns = map(own.floats, range(len(own.columns)))

@@ -1,10 +1,10 @@
 """The accumulator for the differences between candidates on the same draws."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from msgspec import Struct
 
 from certlearn.designs.accumulators.base import Accumulator, Draws, Integers, Series
 from certlearn.designs.accumulators.sketches import Moments
@@ -28,8 +28,7 @@ def draw_values(reading: Reading, metric: Metric) -> PerRow:
     return PerRow(sides[0], sides[1], (0.0, 1.0))
 
 
-@dataclass(frozen=True)
-class _PairSums:
+class _PairSums(Struct, frozen=True):
     """The series are each candidate's most and then, if they may differ, each one's least."""
 
     span: Span
@@ -49,8 +48,7 @@ class _PairSums:
         return type(self)(self.span, series, None, moments, self.most_draws)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class PairAccumulator(Accumulator[_PairSums]):
+class PairAccumulator(Accumulator[_PairSums], frozen=True, kw_only=True, eq=False):
     # A difference.
     metric: Metric
     names: Sequence[str]

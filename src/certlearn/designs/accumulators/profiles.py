@@ -1,10 +1,10 @@
 """The points of the ROC, precision-recall and calibration plots, summed up batch by batch."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from msgspec import Struct
 
 from certlearn.designs.accumulators.sketches import Sketch
 from certlearn.designs.tallies.profiles import CalibrationBin, CurvePoint, ScoreProfile
@@ -17,8 +17,7 @@ from certlearn.metrics.rows import Floats
 _MOST_PLOTTED, _CELLS, _POINTS, _DIGITS = 6, 4096, 100, 4
 
 
-@dataclass(frozen=True)
-class ProfileSum:
+class ProfileSum(Struct, frozen=True):
     """One candidate's scores in each class. Rows that lack a score or a label are left out."""
 
     candidate: str

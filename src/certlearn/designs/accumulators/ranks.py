@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from certlearn.designs.accumulators.base import Accumulator, Draws, Each, Series
 from certlearn.designs.accumulators.sketches import Sketch
@@ -18,8 +19,7 @@ from certlearn.metrics.rows import Span
 _RUNS_PER_ROOT = 8
 
 
-@dataclass(frozen=True)
-class _ClassScores:
+class _ClassScores(Struct, frozen=True):
     sketch: Sketch
     unscored: int
 
@@ -27,8 +27,7 @@ class _ClassScores:
         return type(self)(self.sketch + other.sketch, self.unscored + other.unscored)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class RankAccumulator(Accumulator[Each[_ClassScores]]):
+class RankAccumulator(Accumulator[Each[_ClassScores]], frozen=True, kw_only=True, eq=False):
     """The scores of the positives, and then those of the negatives."""
 
     positive: str

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Self
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from certlearn.metrics.rows import Floats, Span
@@ -53,8 +54,7 @@ def _exponent(span: Span) -> int:
     return math.frexp(max(-span[0], span[1]))[1]
 
 
-@dataclass(frozen=True, eq=False)
-class Sketch:
+class Sketch(Struct, frozen=True, eq=False):
     """At most `room` ascending cells, each with its least value, its greatest and its count.
 
     Two values share a cell if their keys agree but for the last `shift` bits. It is the least shift
@@ -140,8 +140,7 @@ class Sketch:
 _SHORT_LIMB = 14
 
 
-@dataclass(frozen=True, eq=False)
-class Moments:
+class Moments(Struct, frozen=True, eq=False):
     """The sums and the products of several series of values, scaled from `span` to 0 and 1."""
 
     span: Span

@@ -1,7 +1,6 @@
 """The accumulator for the confusion table of two classes over strata."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from msgspec.structs import replace
@@ -16,8 +15,7 @@ from certlearn.metrics.smooth import refuse_gaps
 from certlearn.tables.columns import Rows
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class CellAccumulator(WeighingAccumulator):
+class CellAccumulator(WeighingAccumulator, frozen=True, kw_only=True, eq=False):
     classes: tuple[str, str]
 
     def series(self, reading: Reading) -> Series:

@@ -1,10 +1,10 @@
 """The accumulator for a ratio of sums: of one candidate, or of several on the same draws."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+from msgspec import Struct
 
 from certlearn.designs.accumulators.base import Accumulator, Draws, Integers, Series
 from certlearn.designs.tallies.sums import DistinctDraws, RatioSums, products_of
@@ -33,8 +33,7 @@ def _distinct(series: Floats, counts: Integers) -> _MergedDraws | None:
     return _MergedDraws(series[:, starts], np.add.reduceat(counts[order], starts))
 
 
-@dataclass(frozen=True)
-class _Products:
+class _Products(Struct, frozen=True):
     products: Floats
     largest_denominator: float
     draws: _MergedDraws | None
@@ -48,8 +47,7 @@ class _Products:
         return type(self)(self.products + other.products, largest, draws)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class SumAccumulator(Accumulator[_Products]):
+class SumAccumulator(Accumulator[_Products], frozen=True, kw_only=True, eq=False):
     metric: Metric
     names: Sequence[str]
     numerator: Span

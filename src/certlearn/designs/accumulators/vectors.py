@@ -1,11 +1,11 @@
 """The accumulator for a smooth function of means, of one candidate or of several side by side."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
 import numpy as np
+from msgspec import Struct
 
 from certlearn.designs.accumulators.base import Accumulator, Column, Draws, Integers, Series
 from certlearn.designs.accumulators.sketches import Moments
@@ -27,8 +27,7 @@ _MOST_DRAWS, _MOST_VALUES = 4096, 100_000
 _MOST_COMPARED, _MOST_PLACES = 25, 700
 
 
-@dataclass(frozen=True)
-class _Distinct:
+class _Distinct(Struct, frozen=True):
     """Distinct vectors, one in each row, in ascending order."""
 
     vectors: Floats
@@ -56,8 +55,7 @@ class _Distinct:
         return cls(vectors, np.bincount(position, counts).astype(np.int64))
 
 
-@dataclass(frozen=True)
-class _VectorSums:
+class _VectorSums(Struct, frozen=True):
     distinct: _Distinct | None
     # None for a table that is held, if its distinct draws are kept.
     moments: Moments | None
@@ -72,8 +70,7 @@ class _VectorSums:
         return type(self)(distinct, self.moments + other.moments)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class VectorAccumulator(Accumulator[_VectorSums]):
+class VectorAccumulator(Accumulator[_VectorSums], frozen=True, kw_only=True, eq=False):
     metric: Metric
     form: SmoothForm
     layout: VectorLayout

@@ -1,10 +1,10 @@
 """Accumulators for draws that have weights, or come from strata of known shares."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple, NoReturn
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import replace
 
 from certlearn.designs.accumulators.base import Accumulator, Column, Draws, Integers, Series
@@ -76,8 +76,7 @@ class _Weighed(NamedTuple):
     span: Span
 
 
-@dataclass(frozen=True)
-class HeldDraws:
+class HeldDraws(Struct, frozen=True):
     """Each candidate's draws. The strata's sizes are the whole table's, so it is one batch."""
 
     candidates: Sequence[_Weighed]
@@ -86,8 +85,7 @@ class HeldDraws:
         raise NotImplementedError
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class WeighingAccumulator(Accumulator[HeldDraws]):
+class WeighingAccumulator(Accumulator[HeldDraws], frozen=True, kw_only=True, eq=False):
     reads_rows = True
 
     metric: Metric
@@ -174,7 +172,7 @@ def _per_draw(draws: Draws) -> _Weighed:
     return _Weighed(codes, counts, values, weights, draws.span)
 
 
-class WeightedValueAccumulator(WeighingAccumulator):
+class WeightedValueAccumulator(WeighingAccumulator, frozen=True):
     def series(self, reading: Reading) -> Series:
         values = reading.values(self.metric)
         return self.weighed(reading, self.sides(values), values.span)
@@ -184,8 +182,7 @@ class WeightedValueAccumulator(WeighingAccumulator):
         return WeightedValues(*draws.span, self.mixture(self.layout(), draws, 0, -1))
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class WeightedRateAccumulator(WeighingAccumulator):
+class WeightedRateAccumulator(WeighingAccumulator, frozen=True, kw_only=True, eq=False):
     classes: tuple[str, ...]
     positive: int | None
     covered: tuple[int, ...]
@@ -206,8 +203,7 @@ class WeightedRateAccumulator(WeighingAccumulator):
         return WeightedRates(self.classes, self.positive, self.covered, rates)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class WeightedPairAccumulator(WeighingAccumulator):
+class WeightedPairAccumulator(WeighingAccumulator, frozen=True, kw_only=True, eq=False):
     """The metric is a difference."""
 
     names: Sequence[str]

@@ -1,7 +1,6 @@
 """The AUC of rows that have weights, from blocks whose comparisons are independent."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from msgspec.structs import replace
@@ -20,8 +19,9 @@ from certlearn.metrics.reading import Reading
 from certlearn.metrics.rows import Floats
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class WeightedRankAccumulator(Accumulator[tuple[Mixture, ...]]):
+class WeightedRankAccumulator(
+    Accumulator[tuple[Mixture, ...]], frozen=True, kw_only=True, eq=False
+):
     """Each row of the smaller class gets a block of the larger one. It takes a single batch.
 
     A pair of rows weighs the product of their weights, and a block the mean of its pairs.

@@ -1,7 +1,6 @@
 """The accumulator for win rates."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,8 +12,7 @@ from certlearn.designs.tallies.wins import WinCounts, Wins
 _TIE = 1e-12
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class WinAccumulator(OfRowValues[Wins]):
+class WinAccumulator(OfRowValues[Wins], frozen=True, kw_only=True, eq=False):
     names: tuple[str, ...]
 
     @property

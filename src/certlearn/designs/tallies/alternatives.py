@@ -1,15 +1,13 @@
 """Bounds that hold under each of several readings of what one draw is."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from certlearn.bounds.sample_sizes import Outlook
 from certlearn.designs.tallies.measures import Derived, Measure
 from certlearn.metrics.catalogue import Side
 
 
-@dataclass(frozen=True)
-class Widest(Derived):
+class Widest(Derived, frozen=True):
     """The estimate of `inner`, with the worst of all the readings' bounds.
 
     Whichever reading is right, this bound fails only if that reading's does, so each has the

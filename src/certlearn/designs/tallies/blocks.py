@@ -1,11 +1,11 @@
 """AUCs from independent blocks of draws: on groups, and for the differences between candidates."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from functools import partial
 from typing import ClassVar, Self
 
 import numpy as np
+from msgspec import Struct, field
 
 from certlearn import bounds
 from certlearn.bounds.differences import difference_uppers
@@ -81,7 +81,7 @@ class AucBlocks(Tally, frozen=True, tag="auc blocks", omit_defaults=True):
         return metric_named(self.metric).extremes
 
 
-class _OfBlocks(Measure):
+class _OfBlocks(Measure, frozen=True):
     method = "blocks"
     theorem = "Gaffke's bound on the comparisons within independent blocks of draws"
 
@@ -95,8 +95,7 @@ class _OfBlocks(Measure):
         return (max if side == "upper" else min)(self._limit(side, delta), estimate)
 
 
-@dataclass(frozen=True)
-class GroupedAuc(_OfBlocks):
+class GroupedAuc(_OfBlocks, frozen=True):
     blocks: AucBlocks
 
     @property
@@ -115,8 +114,7 @@ class GroupedAuc(_OfBlocks):
         return limit(self.blocks.scores[0].side(side), self.blocks.wholes, delta)
 
 
-@dataclass(frozen=True)
-class _AucLeads:
+class _AucLeads(Struct, frozen=True):
     """Upper limits on one candidate's AUC less another's, each computed once."""
 
     blocks: AucBlocks
@@ -137,8 +135,7 @@ class _AucLeads:
         return float(limits[first, second])
 
 
-@dataclass(frozen=True)
-class AucDifference(_OfBlocks):
+class AucDifference(_OfBlocks, frozen=True):
     leads: _AucLeads
     first: int
     second: int

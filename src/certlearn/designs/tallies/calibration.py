@@ -1,6 +1,5 @@
 """How far probabilities are from the outcomes, bin by bin."""
 
-from dataclasses import dataclass
 from itertools import product
 from typing import Self
 
@@ -36,8 +35,7 @@ class BinnedResiduals(Tally, frozen=True, tag="calibration"):
         return CalibrationError(self)
 
 
-@dataclass(frozen=True)
-class CalibrationError(Measure):
+class CalibrationError(Measure, frozen=True):
     """The largest mean of the residuals, over all ways to give each bin a sign."""
 
     method = "signed-bins"

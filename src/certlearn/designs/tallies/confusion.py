@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -145,8 +144,7 @@ class Confusion(Tally, frozen=True, tag="confusion", omit_defaults=True):
         return replace(self, classes=classes, cells=summed)
 
 
-@dataclass(frozen=True)
-class JointAverage(Average):
+class JointAverage(Average, frozen=True):
     """The average of independent binomial rates."""
 
     method = "joint-rates"

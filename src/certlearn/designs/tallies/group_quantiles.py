@@ -2,7 +2,6 @@
 
 import math
 from bisect import bisect_left
-from dataclasses import dataclass
 
 from certlearn import bounds
 from certlearn.designs.tallies.base import Count, Tally
@@ -43,8 +42,7 @@ class GroupQuantiles(Tally, frozen=True, tag="group quantiles"):
         return GroupQuantile(self, sides) if sides else None
 
 
-@dataclass(frozen=True)
-class GroupQuantile(Measure):
+class GroupQuantile(Measure, frozen=True):
     method = "group-shares"
     theorem = "Gaffke's bound on the groups' shares of rows that do not pass the limit"
 

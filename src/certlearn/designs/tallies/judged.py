@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -177,8 +176,7 @@ class JudgedPairs(_Judging, frozen=True, tag="judged pairs"):
         return difference
 
 
-@dataclass(frozen=True)
-class _WithJudge(Derived):
+class _WithJudge(Derived, frozen=True):
     tally: Judged
 
     @property
@@ -198,8 +196,7 @@ class _Spread(NamedTuple):
     third: float
 
 
-@dataclass(frozen=True)
-class _PostStratified(_WithJudge):
+class _PostStratified(_WithJudge, frozen=True):
     method = "judge-strata"
     theorem = "a joint exact limit on the human labels, in strata of the judge's score"
 
@@ -248,8 +245,7 @@ def _most_toward(side: Side, strata: JudgeStrata, about: About, delta: float) ->
         return post_stratified_upper(toward, strata.drawn, strata.sizes, delta)
 
 
-@dataclass(frozen=True)
-class _Corrected(_WithJudge):
+class _Corrected(_WithJudge, frozen=True):
     method = "judge-gaffke"
     theorem = "Gaffke's bound on the human scores, corrected by a fixed part of the judge's"
 
@@ -273,7 +269,7 @@ class _Corrected(_WithJudge):
         return self.draws.outlook(side, limit + offset, delta)
 
 
-class _Negated(Derived):
+class _Negated(Derived, frozen=True):
     """Of a measure whose span is the same on both sides of 0."""
 
     def estimate(self, side: Side) -> float | None:
@@ -287,7 +283,7 @@ class _Negated(Derived):
         return self.inner.outlook(OTHER_SIDE[side], -limit, delta)
 
 
-class _Nothing(Derived):
+class _Nothing(Derived, frozen=True):
     """A candidate's value less its own."""
 
     def estimate(self, side: Side) -> float | None:

@@ -1,7 +1,5 @@
 """Multi-label rows. Every metric of them is a ratio of two means over the draws."""
 
-from dataclasses import dataclass
-
 from certlearn.designs.tallies.base import Count, Tally
 from certlearn.designs.tallies.measures import (
     Average,
@@ -58,7 +56,6 @@ class LabelRates(Tally, frozen=True, tag="label-rates"):
         return Described(found, {"classes": self.labels})
 
 
-@dataclass(frozen=True)
-class _DrawRatio(Ratio):
+class _DrawRatio(Ratio, frozen=True):
     method = "gaffke-labels"
     theorem = "Gaffke's bound on a ratio of two means, where a row's labels are one draw"

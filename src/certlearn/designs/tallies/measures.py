@@ -1,12 +1,12 @@
 """A measure is one metric of one tally: its estimate, and its bound at any δ."""
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 from certlearn import bounds
+from certlearn.abstract import Abstract
 from certlearn.bounds.sample_sizes import MarginOutlook, Outlook, RateOutlook
 from certlearn.metrics.catalogue import OTHER_SIDE, Metric, Side
 from certlearn.metrics.rows import Transform
@@ -25,7 +25,7 @@ class Tails(NamedTuple):
     variance: float | None = None
 
 
-class Measure(ABC):
+class Measure(Abstract, frozen=True):
     """Each method is a subclass, which names itself in `method` and explains it in `theorem`."""
 
     method: ClassVar[str]
@@ -98,8 +98,7 @@ class Measure(ABC):
         return gap if gap > 1e-12 * scale else None
 
 
-@dataclass(frozen=True)
-class Derived(Measure):
+class Derived(Measure, frozen=True):
     """Like `inner`, except where a subclass says otherwise."""
 
     inner: Measure
@@ -138,8 +137,7 @@ class Derived(Measure):
         return self.inner.outlook(side, limit, delta)
 
 
-@dataclass(frozen=True)
-class Described(Derived):
+class Described(Derived, frozen=True):
     terms: Parameters
 
     @property
@@ -147,7 +145,7 @@ class Described(Derived):
         return self.inner.parameters | self.terms
 
 
-class Complement(Derived):
+class Complement(Derived, frozen=True):
     def event(self, side: Side) -> str | None:
         return self.inner.event(OTHER_SIDE[side])
 
@@ -162,8 +160,7 @@ class Complement(Derived):
         return self.inner.outlook(OTHER_SIDE[side], 1 - limit, delta)
 
 
-@dataclass(frozen=True)
-class Transformed(Derived):
+class Transformed(Derived, frozen=True):
     """A rising function of the inner rate, as F1 is of the Jaccard index."""
 
     transform: Transform
@@ -185,8 +182,7 @@ def transformed(rate: Measure, metric: Metric) -> Measure:
     return Transformed(rate, metric.transform) if metric.transform else rate
 
 
-@dataclass(frozen=True)
-class Rate(Measure):
+class Rate(Measure, frozen=True):
     """A binomial rate. `least` and `most` are (successes, trials) with missing values pushed."""
 
     method = "clopper-pearson"
@@ -229,8 +225,7 @@ class Rate(Measure):
         return RateOutlook(expected, limit, delta, share=n / self.rows)
 
 
-@dataclass(frozen=True)
-class Average(Measure):
+class Average(Measure, frozen=True):
     """The average of measures that may depend on each other. One with no draws is at its worst."""
 
     method = "union"

@@ -1,11 +1,11 @@
 """Several candidates' values on the same draws, for bounds on their differences."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
+from msgspec import Struct, field
 from numpy.typing import NDArray
 
 from certlearn import bounds
@@ -121,8 +121,7 @@ class Pairs(Tally, frozen=True, tag="pairs"):
         return np.concatenate([np.array(part, float).ravel() for part in parts])
 
 
-@dataclass(frozen=True)
-class Gaps:
+class Gaps(Struct, frozen=True, dict=True):
     """The limits for all pairs, computed together."""
 
     pairs: Pairs
@@ -154,11 +153,16 @@ class Gaps:
         return np.asarray(np.minimum(2 * limits.reshape(sums.shape) - 1 + 1e-15, 1))
 
 
-class Difference(Measure):
+class Difference(Measure, frozen=True):
     """The mean, over the same draws, of one candidate's value less another's."""
 
-    def __init__(self, gaps: Gaps, first: int, second: int) -> None:
-        self.gaps, self.pairs, self.first, self.second = gaps, gaps.pairs, first, second
+    gaps: Gaps
+    first: int
+    second: int
+
+    @property
+    def pairs(self) -> Pairs:
+        return self.gaps.pairs
 
     @property
     def method_name(self) -> str:
@@ -204,8 +208,7 @@ class Difference(Measure):
         return mean_outlook(expected, variance / 4, expected + gap / width, delta, third)
 
 
-@dataclass(frozen=True)
-class Unpaired(Measure):
+class Unpaired(Measure, frozen=True):
     """One candidate's limit less the other's opposite limit. Each of the two takes a δ."""
 
     method = "separate-limits"

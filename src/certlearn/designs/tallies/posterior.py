@@ -6,7 +6,6 @@ centre's error is at most the draws' miss rate over Φ(margin), and PAC-Bayes-kl
 """
 
 import math
-from dataclasses import dataclass
 from typing import Annotated
 
 import msgspec
@@ -54,8 +53,7 @@ class PosteriorMisses(SeenRows, frozen=True, tag="posterior_misses"):
         )
 
 
-@dataclass(frozen=True)
-class CentreError(Measure):
+class CentreError(Measure, frozen=True):
     method = "pac-bayes"
     theorem = (
         "PAC-Bayes-kl (Seeger; Maurer) on a margin loss, carried over to the posterior's centre"

@@ -1,7 +1,6 @@
 """What a classifier flags among known positives and unlabelled rows."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import ClassVar, get_args
 
 import numpy as np
@@ -139,8 +138,7 @@ class Flags(Tally, frozen=True, tag="pu"):
         return super().proviso(unit).replace(" if ", f" if {design}{prior}, and ", 1)
 
 
-@dataclass(frozen=True)
-class Joint(Measure):
+class Joint(Measure, frozen=True):
     method = "pu-buehler"
     theorem = (
         "the worst value in one exact region for the miss rate and the share flagged (Buehler), "

@@ -1,6 +1,5 @@
 """How two classes are ordered by a score, and the area under their ROC curve."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -112,8 +111,7 @@ class Ranks(Tally, frozen=True, tag="ranks", omit_defaults=True):
         return ScoreRuns(ups[::-1], downs[::-1], is_tied[::-1])
 
 
-@dataclass(frozen=True)
-class Auc(Measure):
+class Auc(Measure, frozen=True):
     method = "placements"
     theorem = "a limit on a two-sample U-statistic, from the rows' placements"
 
@@ -144,8 +142,7 @@ class Auc(Measure):
         return limit(ups, downs, delta, unordered=unordered)
 
 
-@dataclass(frozen=True)
-class Stretched(Derived):
+class Stretched(Derived, frozen=True):
     """An AUC on another scale, as Gini is."""
 
     ends: tuple[float, float]

@@ -1,6 +1,5 @@
 """Precision, recall and the like, where rows come in groups."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -84,8 +83,7 @@ class Ratios(Tally, frozen=True, tag="ratios"):
         return class_measure(metric, self.classes, self.positive, one, average, names)
 
 
-@dataclass(frozen=True)
-class Ratio(Measure):
+class Ratio(Measure, frozen=True):
     method = "gaffke-ratio"
     theorem = "Gaffke's bound on a ratio of two means over groups"
 

@@ -7,7 +7,7 @@ from certlearn.designs.tallies.measures import Derived
 from certlearn.metrics.catalogue import Side
 
 
-class Root(Derived):
+class Root(Derived, frozen=True):
     """The root rises with the mean, so it carries each limit over."""
 
     @property

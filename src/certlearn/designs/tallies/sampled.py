@@ -1,7 +1,6 @@
 """Rows that were drawn from a pool, stratum by stratum, without replacement."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -68,8 +67,7 @@ class Sampled(Tally, frozen=True, tag="sampled", omit_defaults=True):
         return sheet_proviso(self.about, super().proviso(unit))
 
 
-@dataclass(frozen=True)
-class PoolRate(Measure):
+class PoolRate(Measure, frozen=True):
     method = "stratified"
     theorem = "a joint exact limit on the strata's hypergeometric counts (Buehler)"
 
@@ -111,7 +109,7 @@ class PoolRate(Measure):
         return found if found.labels() <= min(pool, MOST_DRAWN) else None
 
 
-class FutureRate(PoolRate):
+class FutureRate(PoolRate, frozen=True):
     method = "stratified-future"
     theorem = "a joint test of the strata's hypergeometric counts and the pool's binomial total"
 
@@ -120,7 +118,7 @@ class FutureRate(PoolRate):
         return math.nextafter(limit, 1) if side == "upper" else math.nextafter(1 - limit, 0)
 
 
-class PoolSliceRate(PoolRate):
+class PoolSliceRate(PoolRate, frozen=True):
     """The sheet does not say how large a slice of the pool is, so its rate is a ratio of counts."""
 
     method = "stratified-ratio"
@@ -151,8 +149,7 @@ class PoolSliceRate(PoolRate):
         return None
 
 
-@dataclass(frozen=True)
-class _Exhausting(Outlook):
+class _Exhausting(Outlook, frozen=True):
     """The margin shrinks to nothing as the labels near the size of the pool."""
 
     endless: MarginOutlook

@@ -1,7 +1,6 @@
 """Summaries of the ROC and precision-recall curves, other than the area under the first."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,8 +10,7 @@ from certlearn.designs.tallies.measures import Measure, Parameters
 from certlearn.metrics.catalogue import Metric, Side
 
 
-@dataclass(frozen=True)
-class _OfScoreRuns(Measure):
+class _OfScoreRuns(Measure, frozen=True):
     positive: str
     # With the rows that have no score placed against the model, and in its favour.
     runs: dict[Side, ScoreRuns]
@@ -27,7 +25,7 @@ class _OfScoreRuns(Measure):
         return {"positive": self.positive}
 
 
-class KolmogorovSmirnov(_OfScoreRuns):
+class KolmogorovSmirnov(_OfScoreRuns, frozen=True):
     method = "dkw"
     theorem = "the Dvoretzky–Kiefer–Wolfowitz inequality, for each class's scores"
 
@@ -46,7 +44,7 @@ class KolmogorovSmirnov(_OfScoreRuns):
         return max(score_curves.lead_lower(runs, delta / 2) for runs in self._directions(side))
 
 
-class AveragePrecision(_OfScoreRuns):
+class AveragePrecision(_OfScoreRuns, frozen=True):
     method = "bands"
     theorem = "the worst precision-recall curve within binomial bands on each class's scores"
 
@@ -63,7 +61,7 @@ class AveragePrecision(_OfScoreRuns):
         return score_curves.average_precision_lower(self.runs[side], delta)
 
 
-class TopPrecision(_OfScoreRuns):
+class TopPrecision(_OfScoreRuns, frozen=True):
     method = "top-rows"
     theorem = "the exact binomial limit, at the worst number of rows that may be in the top share"
 

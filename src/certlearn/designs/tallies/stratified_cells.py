@@ -1,7 +1,5 @@
 """The confusion table of two classes over strata, for metrics such as MCC that rise with hits."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from certlearn.designs.tallies.measures import Described, Measure
@@ -54,8 +52,7 @@ class StratifiedCells(WeightedTally, frozen=True, tag="stratified cells"):
         return *super().assumptions(unit), NO_OTHER_CLASS
 
 
-@dataclass(frozen=True)
-class WorstCells(Measure):
+class WorstCells(Measure, frozen=True):
     method = "worst-cells"
     theorem = "the metric at a limit on each cell of the confusion table, with δ divided among them"
 

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
-from msgspec import structs
+from msgspec import field, structs
+from msgspec.structs import replace
 
 from certlearn.bounds.betting import Bettor
 from certlearn.bounds.mean import mean_upper
@@ -137,8 +137,7 @@ class Streams(Tally, frozen=True, tag="streams"):
         )
 
 
-@dataclass(frozen=True, eq=False)
-class Betting(Measure):
+class Betting(Measure, frozen=True, eq=False):
     """NaN is a row that does not count.
 
     A good start wins the bets even if the rows are merely sorted a little, which no test of the
@@ -203,8 +202,7 @@ class Betting(Measure):
         return _Continuing(logs + math.log(delta), growth) if growth.max() > 0 else None
 
 
-@dataclass(frozen=True, eq=False)
-class _Continuing(Outlook):
+class _Continuing(Outlook, frozen=True, eq=False):
     """For more rows in the same stream, if each stake's wealth goes on growing as it has."""
 
     logs: Floats

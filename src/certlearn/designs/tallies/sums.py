@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -80,8 +79,7 @@ def products_of(series: Floats, counts: Floats) -> Floats:
     return np.asarray((with_ones * counts) @ with_ones.T)
 
 
-@dataclass(frozen=True)
-class SumRatio(Measure):
+class SumRatio(Measure, frozen=True):
     """One candidate's ratio, less that of the candidate `versus` if there is one."""
 
     method = "gaffke-sums"

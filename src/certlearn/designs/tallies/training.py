@@ -1,6 +1,5 @@
 """Errors on the very rows that a model was learned from, with what its choice cost."""
 
-from dataclasses import dataclass
 from typing import Annotated
 
 import msgspec
@@ -82,8 +81,7 @@ class TrainingErrors(SeenRows, frozen=True, omit_defaults=True, tag="training_er
         )
 
 
-@dataclass(frozen=True)
-class Occam(Measure):
+class Occam(Measure, frozen=True):
     method = "occam"
     theorem = "exact binomial limit, with δ shared among all models by a prior (Occam's bound)"
 
@@ -111,12 +109,12 @@ class Occam(Measure):
         return Rate(counts, counts, self.n).outlook(side, limit, delta)
 
 
-class TailInversion(Occam):
+class TailInversion(Occam, frozen=True):
     method = "hypergeometric"
     theorem = "hypergeometric tail inversion over the whole class (Leboeuf, LeBlanc and Marchand)"
 
 
-class Excess(Occam):
+class Excess(Occam, frozen=True):
     method = "excess"
     theorem = "the bound over the whole class, less an exact binomial limit on its best member"
 

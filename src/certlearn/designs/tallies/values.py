@@ -1,6 +1,5 @@
 """Draws from a known range: their mean and their quantiles."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -146,8 +145,7 @@ class Values(Tally, frozen=True, tag="values"):
         return type(self)(self.low, self.high, above, None if below == above else below)
 
 
-@dataclass(frozen=True)
-class _OfValues(Measure):
+class _OfValues(Measure, frozen=True):
     tally: Values
 
     @property
@@ -159,7 +157,7 @@ class _OfValues(Measure):
         return self.tally.low, self.tally.high
 
 
-class Mean(_OfValues):
+class Mean(_OfValues, frozen=True):
     method = "gaffke"
     theorem = "Gaffke's bound on a bounded mean"
 
@@ -192,8 +190,7 @@ class Mean(_OfValues):
         return mean_outlook(expected, variance, limit, delta, third)
 
 
-@dataclass(frozen=True)
-class Quantile(_OfValues):
+class Quantile(_OfValues, frozen=True):
     method = "order-statistic"
     theorem = "an order statistic, ranked by the exact binomial limit"
 

@@ -1,10 +1,10 @@
 """Each draw's vector, for a metric that is a smooth function of their means."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 import numpy as np
+from msgspec import Struct, field
 
 from certlearn.bounds.smooth import smooth_lower, smooth_upper
 from certlearn.bounds.smooth_functions import SmoothFunction
@@ -125,8 +125,7 @@ def _parameters(metric: Metric, layout: VectorLayout) -> Parameters:
     return found
 
 
-@dataclass(frozen=True)
-class Smooth(Measure):
+class Smooth(Measure, frozen=True):
     method = "gaffke-smooth"
     theorem = "Gaffke's test along the metric's gradient, inverted over all means that it passes"
 
@@ -161,8 +160,7 @@ class Smooth(Measure):
         return self._limits[side, delta]
 
 
-@dataclass(frozen=True)
-class _Rivals:
+class _Rivals(Struct, frozen=True, dict=True):
     """The limits for all pairs of candidates, each computed once."""
 
     metric: Metric
@@ -189,8 +187,7 @@ class _Rivals:
         return self._limits[first, second, delta]
 
 
-@dataclass(frozen=True)
-class SmoothDifference(Measure):
+class SmoothDifference(Measure, frozen=True):
     method = "gaffke-smooth-paired"
     theorem = "Gaffke's test along the difference's gradient, on the same draws"
 

@@ -3,7 +3,6 @@
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -213,8 +212,7 @@ class WeightedPairs(WeightedTally, frozen=True, tag="weighted pairs"):
         return Mixture(self.strata, self.is_ratio, side(True), side(False))
 
 
-@dataclass(frozen=True)
-class WeightedMean(Measure):
+class WeightedMean(Measure, frozen=True):
     method = "gaffke-strata"
     theorem = "Gaffke's test on the draws of all strata, at the strata's least favourable means"
 
@@ -267,8 +265,7 @@ class WeightedMean(Measure):
         return found if self.labels < rows and (found.labels() or math.inf) <= rows else None
 
 
-@dataclass(frozen=True)
-class WeightedQuantile(WeightedMean):
+class WeightedQuantile(WeightedMean, frozen=True):
     level: float = 0.5
 
     def estimate(self, side: Side) -> float | None:
