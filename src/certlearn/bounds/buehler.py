@@ -23,7 +23,7 @@ def buehler_upper(k: Floats, n: Floats, weights: Floats, log_delta: float) -> fl
     (rates1, counts1, pmf1), (rates2, counts2, pmf2) = (
         _enumerate(int(k[c]), int(n[c]), log_delta) for c in (0, 1)
     )
-    z = -NormalDist().inv_cdf(min(math.exp(log_delta), 0.25))
+    z = rank_quantile(math.exp(log_delta))
 
     def rank(first: Floats, second: Floats) -> Floats:
         """An approximate upper limit, which rises with each count."""
@@ -56,6 +56,11 @@ def _enumerate(k: int, n: int, log_delta: float) -> tuple[Floats, Floats, Floats
     rates = np.linspace(low, high, _CELLS + 1)
     pmf = np.exp(binomial_log_pmf(counts, n, rates[:-1, None]))
     return rates, np.array(counts, dtype=np.float64), pmf
+
+
+def rank_quantile(delta: float) -> float:
+    """The z of the approximate limits that rank outcomes. It is positive at any δ."""
+    return -NormalDist().inv_cdf(min(delta, 0.25))
 
 
 def wilson_margin(k: Floats, n: float | Floats, z: float) -> Floats:

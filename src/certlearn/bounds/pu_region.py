@@ -7,7 +7,6 @@ then at most its largest value in the region, and all such limits hold at once.
 
 import math
 from collections.abc import Callable
-from statistics import NormalDist
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -19,7 +18,7 @@ from certlearn.bounds.binomial import (
     binomial_quantile,
     binomial_upper,
 )
-from certlearn.bounds.buehler import wilson_margin
+from certlearn.bounds.buehler import rank_quantile, wilson_margin
 
 Design = Literal["single", "separate"]
 # Of the miss rate and the share flagged. It must not fall with either.
@@ -105,7 +104,7 @@ def _ranking(
 ) -> Callable[[Floats, Floats | int], Floats]:
     """For misses among positives, the most flagged rows that rank no higher than `counts`."""
     total, rows = counts.marginal(design)
-    z = -NormalDist().inv_cdf(min(delta, 0.25))
+    z = rank_quantile(delta)
 
     def wilson(k: Floats, n: Floats | int, shares: Floats) -> Floats:
         n = np.maximum(n, 1e-9)

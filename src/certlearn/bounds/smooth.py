@@ -2,7 +2,7 @@
 
 Wide intervals confine the ratios to a box. In it, Gaffke's test along the function's gradient is a
 p-value for each point. Branch and bound gives a value that no point which passes can exceed,
-however early it stops. docs/proofs/held-out.md has the proof. Stored certificates depend on the
+however early it stops. docs/proofs/combined.md has the proof. Stored certificates depend on the
 constants.
 """
 

@@ -7,14 +7,13 @@ outcome ranked this low has probability above δ. Stored certificates depend on 
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from certlearn.bounds.arguments import Floats, checked_log_delta, checked_successes
-from certlearn.bounds.buehler import wilson_margin
+from certlearn.bounds.buehler import rank_quantile, wilson_margin
 from certlearn.errors import InputError
 
 MOST_DRAWN, MOST_DRAWN_FROM_THREE = 50_000, 5000
@@ -119,7 +118,8 @@ def stratified_share_lower(strata: Sequence[TwoOutcomes], delta: float) -> float
     Every stratum has draws, and at most three are drawn in part. Outcomes are ranked by an
     approximate upper limit on the odds of failing.
     """
-    z = _rank_quantile(delta)
+    checked_log_delta(delta, None)
+    z = rank_quantile(delta)
     for one in strata:
         checked_successes(one.bad, checked_successes(one.drawn, one.size)[0])
     full = [one for one in strata if one.drawn == one.size]
@@ -157,11 +157,6 @@ def stratified_share_lower(strata: Sequence[TwoOutcomes], delta: float) -> float
     return float(np.nextafter(found, 0))
 
 
-def _rank_quantile(delta: float) -> float:
-    checked_log_delta(delta, None)
-    return -NormalDist().inv_cdf(min(delta, 0.25))
-
-
 def _partly_drawn(
     failures: Sequence[int], drawn: Sequence[int], sizes: Sequence[int], delta: float
 ) -> tuple[int, list[tuple[int, int, int]]]:
@@ -181,7 +176,7 @@ def _chances(
     strata: Sequence[tuple[int, int, int]], delta: float
 ) -> tuple[NDArray[np.int64], Iterator[tuple[int, Floats]]]:
     """As `_cells`, for a limit on the sum, with the first strata's totals added up."""
-    z = _rank_quantile(delta)
+    z = rank_quantile(delta)
 
     def rank(*counts: Floats) -> Floats:
         parts = [(k, n, size) for k, (_, n, size) in zip(counts, strata, strict=True)]

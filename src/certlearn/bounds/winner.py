@@ -2,7 +2,7 @@
 
 Bonferroni pays for every candidate. Here a small share of δ shows which ones never had a chance of
 winning, and the rest is divided among the others (locally simultaneous inference, after Zrnic and
-Fithian). docs/proofs/held-out.md has the proof.
+Fithian). docs/proofs/winner.md has the proof.
 """
 
 import math
