@@ -141,7 +141,9 @@ def write_workbook(path, rows):
 
 def test_a_workbook(tmp_path, contents):
     path = tmp_path / "t.xlsx"
-    write_workbook(path, {2: ["Title"], 4: ["y", "x"], 5: [1, 1.234], 7: [0, 2], 8: ["Total", 3]})
+    write_workbook(
+        path, {2: ["Title"], 4: ["y", "x"], 5: [1, 1.234], 7: [0, 2], 8: ["Total", 3.234]}
+    )
     table = read_table(path, as_text=["y"])
     assert contents(table) == {"y": ("Texts", ["1", "0"]), "x": ("Numbers", [1.234, 2])}
     assert table.where(1) == "row 7"

@@ -9,6 +9,7 @@ from certlearn.tables import (
     column_names,
     count_rows,
     numbers_of,
+    read_as,
     read_table,
     require_consistent,
 )
@@ -100,7 +101,7 @@ def test_a_missing_file_or_a_folder_is_bad_input(tmp_path):
 
 
 def test_skipped_rows_are_noted(save):
-    assert read_table(save("Results\n" + CLEAN + ",,\nTotal,9,\n")).notes == (
+    assert read_table(save("Results\n" + CLEAN + ",,\nTotal,1247.75,\n")).notes == (
         "Skipped the title 'Results'.",
         "Skipped the empty row on line 7.",
         "Skipped the total row on line 8.",
@@ -123,6 +124,38 @@ def test_a_total_by_any_name_is_no_data(row, save):
 def test_a_doubtful_total_is_named(row, save):
     with pytest.raises(InputError, match="line 14 looks like a total"):
         count_rows(save(f"{SALES}{row}\n"), ["sold"])
+
+
+ANSWERS = "item,truth,right\n" + "".join(f"w{i},{'ab'[i % 2]},{int(i > 1)}\n" for i in range(12))
+
+
+@pytest.mark.parametrize("cells", [",,", ",,10", ",12,", ",,0.83", ",12,83.3%", ",all,10"])
+def test_a_row_called_total_is_skipped_if_it_adds_up(cells, save):
+    assert read_table(save(f"{ANSWERS}Total{cells}\n")).n_rows == 12
+
+
+@pytest.mark.parametrize("cells", ["a,0", "b,1", "a,", ",11", ",0.9"])
+def test_an_item_called_total_is_not_dropped(cells, save, either_size):
+    with pytest.raises(InputError, match="line 14 is called a total, but does not add up"):
+        count_rows(save(f"{ANSWERS}Total,{cells}\n"), ["truth"], numbers=["right"])
+
+
+@pytest.mark.parametrize("units", [",-,-", "-,-,-", ",kg,-"])
+def test_a_row_of_units_is_no_row_of_missing_values(units, save, either_size):
+    path = save(f"id,x,p\n{units}\n" + "".join(f"r{i},{i},0.{i}\n" for i in range(9)))
+    with pytest.raises(InputError, match="may hold units"):
+        read_table(path, only=["p"])
+    with read_as(na="-"):
+        assert read_table(path, only=["p"]).n_rows == 10
+
+
+@pytest.mark.parametrize("rows", ["a,-,-\nb,1,2\n", ",-,3\nb,1,2\n", ",-,-\n,-,-\n"])
+def test_dashes_in_a_first_row_of_data_are_missing_values(rows, save):
+    assert read_table(save(f"id,x,p\n{rows}")).n_rows == 2
+
+
+def test_each_part_may_have_its_total(save):
+    assert read_table(save(f"{ANSWERS}Total,,10\n" * 2 + "Grand total,,20\n")).n_rows == 24
 
 
 def test_a_total_under_many_rows_is_no_data(save, either_size):

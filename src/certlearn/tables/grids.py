@@ -13,7 +13,7 @@ from certlearn.tables.kinds import missing_markers
 from certlearn.tables.layout import Layout, Record
 from certlearn.tables.row_filter import RowFilter
 from certlearn.tables.table import places
-from certlearn.tables.totals import last_row_kind
+from certlearn.tables.totals import last_row_kind, sums_up
 
 _BATCH_CELLS = 50_000
 
@@ -32,8 +32,13 @@ class PackedGrid(NamedTuple):
 
 
 def read_grid(
-    records: Iterable[Record], layout: Layout, unit: str, decimal: str | None
+    records: Iterable[Record],
+    layout: Layout,
+    unit: str,
+    decimal: str | None,
+    formulas: dict[int, list[int]] | None = None,
 ) -> PackedGrid:
+    """`formulas` has, by column, the rows whose value has yet to be calculated."""
     row_filter = RowFilter(layout, unit)
     rows = row_filter.data_rows(islice(records, layout.start, None))
     lines = array("q")
@@ -47,6 +52,7 @@ def read_grid(
             break
         for name, parts in packed.items():
             parts.append("\0".join(cells[layout.positions[name] :: layout.width]))
+    _confirm_totals(row_filter, lines, list(packed.values()), decimal, formulas or {})
     if lines and _ends_in_total(list(packed.values()), decimal, f"{unit} {lines[-1]}"):
         row_filter.skipped["the total row"].append(lines.pop())
     notes = (*layout.notes, *row_filter.notes())
@@ -63,6 +69,27 @@ def read_grid(
 
 def _unpacked(parts: list[str]) -> list[str]:
     return "\0".join(parts).split("\0")
+
+
+def _confirm_totals(
+    row_filter: RowFilter,
+    lines: Sequence[int],
+    packed: list[list[str]],
+    decimal: str | None,
+    formulas: dict[int, list[int]],
+) -> None:
+    """Each sums up all the rows above it, or those since the last repeated header."""
+    columns = [_unpacked(parts) for parts in packed] if row_filter.totals else []
+    headers = [0, *row_filter.skipped.get("the repeated header", [])]
+    for line, row in row_filter.totals:
+        cells = ["" if line in formulas.get(at, ()) else row[at] for at in row_filter.used]
+        end = bisect(lines, line)
+        starts = {0, bisect(lines, headers[bisect(headers, line) - 1])}
+        if not any(sums_up(cells, (c[start:end] for c in columns), decimal) for start in starts):
+            raise InputError(
+                f"{row_filter.unit} {line} is called a total, but does not add up the rows above "
+                "it. Delete it or, if it is data, give it another name."
+            )
 
 
 def _ends_in_total(packed: list[list[str]], decimal: str | None, place: str) -> bool:

@@ -11,10 +11,12 @@ from certlearn.errors import InputError
 from certlearn.tables.dates import is_date
 from certlearn.tables.kinds import is_gap
 from certlearn.tables.numerals import is_number
+from certlearn.tables.settings import read_options
 from certlearn.tables.table import distinct_names, require_few_columns, shown
 
 HEAD_ROWS = 200
 _RULE = re.compile(r"[ :+]*[-=][-= :+]*")
+_DASHES = frozenset(["-", "--", "–", "—"])
 
 # The line on which a row starts, and its cells.
 Record = tuple[int, list[str]]
@@ -57,6 +59,11 @@ def find_layout(head: Sequence[Record]) -> Layout:
     top = rule - 1 if rule else top
     first, below = rows[top], rows[(rule or top) + 1 :]
     has_header = bool(rule) or _is_header(first, below)
+    if has_header and below and _may_be_units(below[0], below[1:]):
+        raise InputError(
+            f"the row under its header ({shown(', '.join(below[0]))}) may hold units. Delete it "
+            "or, if its dashes are missing values, pass --na - (na='-')."
+        )
     used = [
         i
         for i in range(len(first))
@@ -122,6 +129,20 @@ def _over_values(row: list[str], below: list[list[str]]) -> bool:
             if 2 * sum(map(_is_value, column)) > len(column):
                 return True
     return False
+
+
+def _may_be_units(row: list[str], below: list[list[str]]) -> bool:
+    """Dashes, which would pass as missing values, and perhaps words over columns of numbers."""
+    dashes = _DASHES.intersection(row).difference(read_options().na or ())
+    if not dashes:
+        return False
+    for i, cell in enumerate(row):
+        column = _column(below, i)
+        is_over_values = all(map(_is_value, column)) and not _is_value(cell)
+        if cell and cell not in dashes and not (column and is_over_values and not is_gap(cell)):
+            return False
+    # A row that recurs is one of missing values.
+    return bool(below) and row not in below
 
 
 def _is_header(row: list[str], below: list[list[str]]) -> bool:

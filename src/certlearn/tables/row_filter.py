@@ -30,6 +30,8 @@ class RowFilter:
         self.skipped: defaultdict[str, list[int]] = defaultdict(list)
         # Rows whose meaning depends on whether more data follows them.
         self.waiting: list[Record] = []
+        # Last rows that are called totals, which the rows above them have yet to confirm.
+        self.totals: list[Record] = []
         # The lines on which a summary word stands amid the data.
         self.words: defaultdict[str, list[int]] = defaultdict(list)
 
@@ -118,6 +120,7 @@ class RowFilter:
                 self.waiting.append((line, row))
             elif word not in _MAY_BE_DATA:
                 self.skipped["the total row"].append(line)
+                self.totals.append((line, [*row, *[""] * self.width]))
             else:
                 raise summary_error(f"{self.unit} {line}", word)
         yield from self._release()

@@ -1,6 +1,6 @@
-"""A last row that adds up the rows above it, whatever it is called."""
+"""Rows that add up the rows above them, as the arithmetic shows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -15,6 +15,8 @@ from certlearn.tables.numerals import is_number, parse_number
 _LEAST_TERMS = 5
 # With this many, or in two columns, it is none, and the row need not be called a total.
 _CERTAIN_TERMS = 20
+# A mean must be right to so many decimals.
+_LEAST_DIGITS = 2
 
 
 def last_row_kind(
@@ -46,6 +48,28 @@ def last_row_kind(
     # A name with a digit is more likely an id.
     fits = is_certain and not any(map(str.isdigit, name))
     return "total" if all(sums) and words and fits and not recurs else "doubtful"
+
+
+def sums_up(row: Sequence[str], columns: Iterable[list[str]], decimal: str | None) -> bool:
+    """Whether a row that is called a total is one, and so no item or class of that name."""
+    filled = [pair for pair in zip(row, columns, strict=True) if not is_gap(pair[0].strip())]
+    figures = [(cell, above) for cell, above in filled if is_number(cell.strip())]
+    if not figures:
+        return len(filled) <= 1
+    pairs = [(_numbers([*above, cell], decimal), cell, above) for cell, above in figures]
+    # A value that other rows have too, such as the sum of zeros, proves nothing.
+    if any(_ends_in_sum(values) and values[-1] not in values[:-1] for values, _, _ in pairs):
+        return True
+    return all(_is_mean_or_count(*pair) for pair in pairs)
+
+
+def _is_mean_or_count(values: NDArray[np.float64], cell: str, above: list[str]) -> bool:
+    if not any(is_number(text.strip()) for text in above):
+        return cell.strip() == str(len(above))
+    n_known = sum(not is_gap(text.strip()) for text in above)
+    mean, stated = values[:-1].sum() / max(n_known, 1), values[-1]
+    digits = next((d for d in range(_LEAST_DIGITS, 7) if stated.round(d) == stated), 7)
+    return stated not in values[:-1] and bool(abs(mean - stated) <= 0.501 * 10.0**-digits)
 
 
 def may_hold_total(cells: Cells, counts: NDArray[Any]) -> bool:

@@ -36,6 +36,8 @@ class Worksheet:
     name: str
     grid: list[list[str]]
     decimal: str
+    # By column, the rows whose formula has not been calculated.
+    formulas: dict[int, list[int]]
 
     @cached_property
     def layout(self) -> Layout:
@@ -43,7 +45,8 @@ class Worksheet:
 
     @cached_property
     def packed(self) -> PackedGrid:
-        return read_grid(enumerate(self.grid, start=1), self.layout, "row", self.decimal)
+        records = enumerate(self.grid, start=1)
+        return read_grid(records, self.layout, "row", self.decimal, self.formulas)
 
     def fit(self, wanted: Sequence[str]) -> tuple[int, bool, bool]:
         """How many wanted columns it has, and else whether it looks like a table at all."""
@@ -79,7 +82,7 @@ def read_worksheet(path: Path, only: Iterable[str] | None) -> tuple[RawTable, di
     raw = sheet.packed.select(names)
     if has_others:
         raw = replace(raw, notes=(f"Read only the sheet {shown(sheet.name)}.", *raw.notes))
-    return raw, dict(_uncalculated(sheet, raw, pending_formulas(data, sheet.name)))
+    return raw, dict(_uncalculated(sheet, raw))
 
 
 def _chosen_sheet(data: bytes, names: list[str]) -> tuple[Worksheet, bool]:
@@ -115,7 +118,7 @@ def _sheets_of(data: bytes) -> list[Worksheet]:
             raise InputError(
                 f"it has no sheet {shown(named)}. Its sheets: {_listed(book.sheet_names)}."
             )
-        return [_worksheet(book, name, size) for name in names or book.sheet_names]
+        return [_worksheet(book, name, size, data) for name in names or book.sheet_names]
     except (CalamineError, zipfile.BadZipFile) as error:
         if "limit exceeded" in str(error):
             raise InputError(_TOO_FAR) from None
@@ -125,7 +128,7 @@ def _sheets_of(data: bytes) -> list[Worksheet]:
         ) from None
 
 
-def _worksheet(book: "CalamineWorkbook", name: str, size: int) -> Worksheet:
+def _worksheet(book: "CalamineWorkbook", name: str, size: int, data: bytes) -> Worksheet:
     from python_calamine import MergedCellsNotSupported
 
     try:
@@ -143,21 +146,19 @@ def _worksheet(book: "CalamineWorkbook", name: str, size: int) -> Worksheet:
     spelled = spell if decimal == "." else _with_decimal_comma
     grid = [list(map(spelled, row)) for row in rows]
     unmerge(grid, [Merge(range(a[0], z[0] + 1), range(a[1], z[1] + 1)) for a, z in corners])
-    return Worksheet(name, grid, decimal)
+    return Worksheet(name, grid, decimal, pending_formulas(data, name))
 
 
 def _with_decimal_comma(value: object) -> str:
     return spell(value).replace(".", ",") if isinstance(value, float) else spell(value)
 
 
-def _uncalculated(
-    sheet: Worksheet, raw: RawTable, formulas: dict[int, list[int]]
-) -> Iterator[tuple[str, int]]:
+def _uncalculated(sheet: Worksheet, raw: RawTable) -> Iterator[tuple[str, int]]:
     """Programs store 0 or nothing in place of a formula's result."""
-    data_rows = set(map(raw.where, range(raw.n_rows))) if formulas else set()
+    data_rows = set(map(raw.where, range(raw.n_rows))) if sheet.formulas else set()
     for name in raw.names:
         column = sheet.layout.positions[name]
-        rows = [row for row in formulas.get(column, []) if f"row {row}" in data_rows]
+        rows = [row for row in sheet.formulas.get(column, []) if f"row {row}" in data_rows]
         if rows and all(sheet.grid[row - 1][column] in ("", "0") for row in rows):
             yield name, rows[0]
 
