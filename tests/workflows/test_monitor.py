@@ -253,6 +253,24 @@ def test_good_rows_in_a_replaced_file_are_not_taken_for_old_ones(job):
     assert [job(pd.DataFrame({"s": [1] * n})).n for n in (5, 7)] == [8, 15]
 
 
+@pytest.mark.parametrize("part", [slice(100), slice(200)])
+def test_a_shuffled_copy_of_counted_scores_is_asked_about(job, part):
+    table = pd.DataFrame({"s": np.random.default_rng(0).random(200).round(2)})
+    job(table[:100], "a.csv", score="s", require="score>=0.3")
+    job(table[100:], "b.csv")
+    shuffled = table[part].sample(frac=1, random_state=0)
+    with pytest.raises(InputError, match="in another order"):
+        job(shuffled, "c.csv")
+    assert job(shuffled, "c.csv", repeats="copies").n == 200
+    assert job(shuffled, "c.csv", repeats="real").n == 200 + len(shuffled)
+
+
+def test_days_with_equal_counts_of_a_few_outcomes_are_new(job):
+    table = rows((1000, 0.03))[["y", "p"]]
+    job(table, "a.csv", **RULE)
+    assert job(table.sample(frac=1, random_state=0), "b.csv").n == 2000
+
+
 def test_rows_that_may_count_twice_are_asked_about_or_noted(job):
     table = rows((100, 0.1))[["day", "y", "p"]]
     job(table, time="day", **RULE)

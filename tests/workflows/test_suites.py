@@ -11,7 +11,7 @@ import pytest
 from click.testing import CliRunner
 from msgspec.structs import replace
 
-from certlearn import InputError, certify_table, compare_table, verify
+from certlearn import InputError, certify_table, compare_table, monitor, verify
 from certlearn.cli import main
 from certlearn.report.wording import claim_sentence
 
@@ -279,6 +279,14 @@ def test_a_few_copies_of_a_question_give_the_worse_of_both_bounds(tmp_path):
     assert rows.lower < questions.lower
     assert verify(both, log)
     assert verify(compare_table([log, rival]), [log, rival])
+
+
+def test_a_monitor_counts_a_logs_questions_as_a_certificate_does(tmp_path):
+    assert monitor(repeat_documents(tmp_path, [3] * 20), require="acc>=0.5").n == 20
+    log = repeat_documents(tmp_path, [1] * 60 + [10] * 4)
+    with pytest.raises(InputError, match="--repeats copies"):
+        monitor(log, require="acc>=0.5")
+    assert monitor(log, require="acc>=0.5", repeats="copies").n == 64
 
 
 def test_chance_repeats_of_a_question_change_nothing(tmp_path):

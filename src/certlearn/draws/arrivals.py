@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import msgspec
 import numpy as np
 
-from certlearn.draws.hashes import Floats, Hashes, numbered_hashes
+from certlearn.draws.hashes import Floats, Hashes, numbered_hashes, unordered_digest
 from certlearn.draws.questions import Answer, QuestionError
 from certlearn.draws.repeats import Repeats
 from certlearn.errors import InputError
@@ -58,6 +58,10 @@ class Arrival(NamedTuple):
     groups: Hashes | None = None
 
     @property
+    def is_anonymous(self) -> bool:
+        return self.ids is None and self.times is None
+
+    @property
     def called(self) -> str:
         return os.path.basename(self.path) if self.path else "The table"
 
@@ -77,6 +81,9 @@ class SeenRowsRecord(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     replaces_files: bool = False
     # How often the group that was counted last has gone on afterwards.
     cut_groups: int = 0
+    # Of rows with no id or time, digests that ignore their order: for each table, and for all.
+    unordered: dict[str, int] = {}
+    all_unordered: int = 0
 
     def known_rows(self, arrival: Arrival, repeats: Repeats | None) -> int:
         """How many of the first rows were counted before. It stops unless the rest are new."""
@@ -86,11 +93,19 @@ class SeenRowsRecord(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             raise InputError(
                 f"{called} has gained rows among the {own.rows:,} that were counted. {_WHY_ORDER}"
             )
+        if known < len(arrival.keys) and repeats != "real" and self._is_reordered(arrival):
+            if repeats is None:
+                raise QuestionError(
+                    f"{called} holds just the rows that were counted before, in another order.",
+                    Answer("they are those rows again", "repeats", "copies"),
+                    Answer("they are new rows", "repeats", "real"),
+                )
+            return len(arrival.keys)
         if known < len(arrival.keys):
             self._refuse_old_rows(arrival, known, called)
         is_later = arrival.times is not None and arrival.times[0] != self.latest_time
-        is_anonymous = arrival.ids is None and not is_later
-        if own and own.rows and not known and is_anonymous and repeats != "real":
+        is_unmarked = arrival.ids is None and not is_later
+        if own and own.rows and not known and is_unmarked and repeats != "real":
             raise QuestionError(
                 f"{called} does not start with the {own.rows:,} rows that were counted of it. If "
                 "those were changed, put them back: each row counts once, as it first was.",
@@ -122,6 +137,11 @@ class SeenRowsRecord(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         latest = self.latest_time
         if arrival.times is not None and done > known:
             latest = float(arrival.times[done - 1])
+        unordered = {key: digest for key, digest in self.unordered.items() if key in tables}
+        added = 0
+        if arrival.is_anonymous:
+            added = unordered_digest(arrival.keys[new])
+            unordered[name] = (unordered_digest(arrival.keys[:known]) + added) % 2**64
         return type(self)(
             everything=self.everything.plus(arrival.keys[new]),
             tables=dict(list(tables.items())[-MOST_TABLES:]),
@@ -136,6 +156,8 @@ class SeenRowsRecord(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             replaces_files=self.replaces_files
             or bool(name and not known and self.tables.get(name, Prefix()).rows),
             cut_groups=self.cut_groups,
+            unordered=dict(list(unordered.items())[-MOST_TABLES:]),
+            all_unordered=(self.all_unordered + added) % 2**64,
         )
 
     def without_waiting(self) -> Self:
@@ -174,6 +196,14 @@ class SeenRowsRecord(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             )
         is_timed = arrival.times is not None and arrival.times[0] < arrival.times[known - 1]
         return known if repeats == "copies" or is_timed else 0
+
+    def _is_reordered(self, arrival: Arrival) -> bool:
+        """Whether these are the rows of an earlier table, or of all, and not so by chance."""
+        if not (arrival.is_anonymous and self.unordered):
+            return False
+        digests = (self.all_unordered, *self.unordered.values())
+        is_equal = unordered_digest(arrival.keys) in digests
+        return is_equal and _information_in_counts(arrival.keys) >= _CERTAIN_BITS
 
     def _longest_prefix(self, keys: Hashes) -> int:
         prefixes = [p for p in {self.everything, *self.tables.values()} if 0 < p.rows <= len(keys)]
@@ -224,3 +254,17 @@ def _information(keys: Hashes) -> float:
     """In bits, if the rows were drawn independently from those that occur among them."""
     counts = np.unique(keys[-10_000:], return_counts=True)[1]
     return float(counts @ np.log(counts.sum() / counts)) / math.log(2)
+
+
+def _information_in_counts(keys: Hashes) -> float:
+    """In bits. It is the surprise of these counts under the distribution that fits them best.
+
+    Rows of a few kinds, such as a label and a prediction, give equal counts now and then.
+    """
+    sizes, kinds = np.unique(np.unique(keys, return_counts=True)[1], return_counts=True)
+
+    def stirling(n: int) -> float:
+        return math.lgamma(n + 1) - n * math.log(n)
+
+    own = sum(many * stirling(n) for n, many in zip(sizes.tolist(), kinds.tolist(), strict=True))
+    return float(own - stirling(len(keys))) / math.log(2)

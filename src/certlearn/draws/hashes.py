@@ -76,6 +76,12 @@ def numbered_hashes(keys: Hashes, first: int) -> Hashes:
     return mixed
 
 
+def unordered_digest(keys: Hashes) -> int:
+    """The same for any order of the keys. Those of two parts add up, modulo 2⁶⁴."""
+    starts = range(0, len(keys), _CELLS_IN_CACHE)
+    return sum(int(_mix(keys[at : at + _CELLS_IN_CACHE]).sum()) for at in starts) % 2**64
+
+
 def _mix(bits: Hashes) -> Hashes:
     """The finaliser of SplitMix64."""
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -42,7 +42,7 @@ def counted(
         notes.append(f"{os.path.basename(table)} is empty.")
         return state
     if is_log(table):
-        return _counted_log(state, table, reading, notes)
+        return _counted_log(state, table, replace(reading, repeats=settings.repeats), notes)
     ordered = read_in_order(table, settings, state.request, state.time, model)
     arrival, called = ordered.arrival, ordered.arrival.called
     known = seen.known_rows(arrival, settings.repeats) if len(arrival.keys) else 0
