@@ -139,3 +139,12 @@ def test_printing_a_certificate_shows_its_claims_and_not_its_tallies():
     assert f"lower={certificate.claims[0].lower}" in repr(certificate)
     assert "certified" in repr(certificate)
     assert len(repr(certificate)) < 1000
+
+
+@pytest.mark.parametrize("metric", ["mae", "mse", "rmse"])
+def test_a_regressions_labels_are_held_to_a_given_range(metric):
+    table, options = {"y": [1.5, 2, 4], "p": [1, 2.5, 3]}, {"label": "y", "prediction": "p"}
+    with pytest.raises(InputError, match=r"label 1\.5 is not between 0 and 1"):
+        certify_table(table, metric=metric, range=(0, 1), cap=2, **options)
+    within = certify_table(table, metric=metric, range=(0, 5), cap=2, **options)
+    assert within.claims == certify_table(table, metric=metric, cap=2, **options).claims

@@ -196,3 +196,12 @@ def test_true_and_false_may_come_back_as_one_and_zero():
     assert (
         run.predict({"flag": flag * 1, "x": x * 0}) == run.predict({"flag": flag, "x": x * 0})
     ).all()
+
+
+def test_predict_names_blank_columns_and_infinite_numbers(customers):
+    run, new = fit(customers(), "churn", model="linear"), customers(20, seed=1)
+    assert run.predictions(new).notes == ()
+    new = new.assign(plan=None, spend=new["spend"].where(new.index > 1, np.inf))
+    blank, infinite = run.predictions(new).notes
+    assert blank.startswith("No row has a value for 'plan'.")
+    assert infinite == "Infinite numbers count as missing: 'spend' (2)."

@@ -66,6 +66,11 @@ def test_related_rows_are_named_before_the_labelling_and_each_answer_works():
         assert certify_table(sheet, **{answer.option: answer.value}, **COLUMNS).claims[0].n == 200
 
 
+def test_copies_cannot_be_merged_once_the_sheet_is_drawn(sheet):
+    with pytest.raises(InputError, match="remove the copies from the pool"):
+        certify_table(sheet, repeats="copies", **COLUMNS)
+
+
 def test_a_pool_of_repeated_items_says_nothing_of_future_data():
     repeated = filled(POOL.assign(id=np.arange(SIZE) // 50), 100)
     assert certify_table(repeated, **COLUMNS).claims[0].n == 100

@@ -30,6 +30,8 @@ def request_from(
     )
     _check_ratios(request, options)
     _check_range(request, options, values)
+    if options.range is not None and not values:
+        request = replace(request, terms=replace(request.terms, checks_labels=True))
     if options.fail_on == "refuted" and not request.requirements:
         raise InputError("--fail-on is about a requirement. Add --require or --baseline.")
     return replace(request, fail_on=options.fail_on)

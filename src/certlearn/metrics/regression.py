@@ -32,11 +32,22 @@ class _CappedLoss(Struct, frozen=True):
         return 0.0, terms.cap**self.power
 
     def __call__(self, reading: Reading) -> PerRow:
-        labels = numbers_for(self.name, reading.observed.labels, "numeric labels")
+        labels = _labels(self.name, reading)
         predictions = numbers_for(self.name, reading.observed.predictions, "numeric predictions")
         span = self.span(reading.terms)
         misses = np.clip(np.abs(labels - predictions), 0, reading.terms.cap)
         return PerRow.of(misses**self.power, span)
+
+
+def _labels(name: str, reading: Reading) -> Floats:
+    labels = numbers_for(name, reading.observed.labels, "numeric labels")
+    low, high = reading.terms.range
+    if reading.terms.checks_labels and (outside := labels[(labels < low) | (labels > high)]).size:
+        raise InputError(
+            f"The label {outside[0]:g} is not between {low:g} and {high:g}. --range (range=...) "
+            "must hold the least and the most that any label can be."
+        )
+    return labels
 
 
 def _capped(family: str, power: int, what: str, synonyms: tuple[str, ...]) -> Metric:
@@ -64,7 +75,7 @@ CAPPED_SQUARED_ERROR = _capped("squared_error", 2, "squared distance", ("mse", "
 def _scaled_squares(metric: Metric, reading: Reading, cap: float | None) -> Floats:
     """Each capped miss's square, over the cap's."""
     assert cap is not None
-    labels = numbers_for(metric.own_name, reading.observed.labels, "numeric labels")
+    labels = _labels(metric.own_name, reading)
     guesses = numbers_for(metric.own_name, reading.observed.predictions, "numeric predictions")
     refuse_gaps(metric, np.isnan(labels - guesses))
     return np.minimum(np.abs(labels - guesses) / cap, 1) ** 2

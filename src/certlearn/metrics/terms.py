@@ -56,6 +56,8 @@ class Terms(Record, frozen=True, omit_defaults=True):
     columns: tuple[ColumnTerms, ...] = ()
     # For a win rate, whether the values are losses.
     lower_wins: bool = False
+    # Whether the user gave the range for a regression's labels, which are then checked against it.
+    checks_labels: bool = False
 
     @classmethod
     def of(

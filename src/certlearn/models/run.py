@@ -1,5 +1,6 @@
 """A fitted model with its certificate."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,7 +14,7 @@ from certlearn.models.encoding import CategoryColumn, encode, read_for
 from certlearn.models.outputs import Classes, Quantity, set_members, typed_labels
 from certlearn.models.storage import StoredModel
 from certlearn.models.summary import Summary
-from certlearn.tables import Table
+from certlearn.tables import Table, Texts
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +120,7 @@ class Run:
         # A row of empty cells keeps its place, or every later prediction would be out of line.
         raw = np.insert(encode(model.columns, rows), np.array(rows.empty_rows, int), np.nan, axis=0)
         outputs, output = model.outputs_of(raw), model.output
-        notes = (*rows.notes, *self._unknown_categories(rows))
+        notes = (*rows.notes, *self._unknown_categories(rows), *self._lacking_values(rows))
         if rows.empty_rows:
             notes += ("Empty rows amid the data are predicted all the same, to keep the order.",)
         if isinstance(output, Classes):
@@ -152,6 +153,23 @@ class Run:
         if not listed:
             return []
         return [f"Categories that the model does not know count as missing: {listed}."]
+
+    def _lacking_values(self, table: Table) -> Iterator[str]:
+        """An export that went wrong gives predictions too, but not those that were certified."""
+        blank, infinite = [], []
+        for column in self.stored.model.columns:
+            cells = column.cells(table)
+            if (cells.codes < 0 if isinstance(cells, Texts) else np.isnan(cells.values)).all():
+                blank.append(repr(column.name))
+            elif not isinstance(cells, Texts) and (count := np.isinf(cells.values).sum()):
+                infinite.append(f"{column.name!r} ({count:,})")
+        if blank and table.n_rows:
+            yield (
+                f"No row has a value for {', '.join(blank)}. The certificate covers these "
+                "predictions only if values were as often missing in its own rows."
+            )
+        if infinite:
+            yield f"Infinite numbers count as missing: {', '.join(infinite)}."
 
     def _repr_html_(self) -> str:
         return self.certificate._repr_html_()

@@ -70,8 +70,8 @@ class OptionFields:
     )] = None
     range: Annotated[tuple[float, float] | None, Option(
         Purpose.COLUMNS, EVALUATING - THRESHOLD | MONITOR, "LOW HIGH",
-        "The least and the most that a score or loss can be, or a label for r2. For scores and "
-        "labels, 0 and 1 by default.",
+        "The least and the most that a score or loss can be, or a regression's label. For scores "
+        "and for r2, 0 and 1 by default.",
     )] = None
     ranges: Annotated[Names, Option(
         Purpose.COLUMNS, TABLES - THRESHOLD | PLAN, "COL=LOW..HIGH",

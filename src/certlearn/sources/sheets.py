@@ -117,6 +117,11 @@ def read_sheet_layout(
 
 
 def _settings_for(tagged: TaggedDesign, settings: Settings) -> Settings:
+    if settings.repeats == "copies":
+        raise InputError(
+            "--repeats copies does not apply to a sheet, which was drawn from the whole pool. "
+            "Leave it out, or remove the copies from the pool and draw a new sheet."
+        )
     about = settings.about or ("future" if tagged.is_for_future else "pool")
     # Repeated items are rows like any other of the pool, but are no independent draws.
     item, case = settings.item if about == "future" else "", settings.case
