@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from certlearn import InputError, certify_table, compare_table, monitor, verify
 from certlearn.cli import main
+from certlearn.report.caveats import scores_proviso
 from certlearn.report.wording import claim_sentence
 
 LOGS = Path(__file__).with_name("suites")
@@ -184,6 +185,11 @@ def test_a_run_without_its_results_file_is_not_named_by_its_time(copy):
     certificate = certify_table(run)
     assert "the model's mean score" in claim_sentence(certificate)
     assert verify(certificate, copy(run, "moved"))
+
+
+def test_a_judge_is_mentioned_only_where_one_may_have_scored():
+    assert not scores_proviso(certify_table(HARNESS / "filters"))
+    assert "--judge" in scores_proviso(certify_table(PROMPTFOO / "assertions.json"))
 
 
 def test_pairs_of_classes_give_their_metric():

@@ -123,7 +123,8 @@ def outlook_of(goals: Sequence[Goal], delta: float) -> Outlook:
             raise InputError(
                 "No number of labels suffices: "
                 + ("no rows count toward the metric." if value is None else
-                   f"a true value of {value:g} leaves no room to prove the limit of {limit:g}.")
+                   f"if the true value is {value:g}, as estimated, the limit of {limit:g} cannot "
+                   "be proved. Improve the model, or loosen the requirement.")
             )  # fmt: skip
         parts.append(part)
     return Together(tuple(parts))

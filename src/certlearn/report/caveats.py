@@ -1,5 +1,6 @@
 """What a reader needs beside the claims: remarks, conditions, and what is not covered."""
 
+import re
 from collections.abc import Iterator
 
 from certlearn.certificate import Certificate
@@ -21,6 +22,12 @@ _OVERTAKEN = (
     "as the confidence allows, or the rows are not alike."
 )
 _FEW_GROUPS, _FEW_ITEMS = 50, 300
+# Scores that people gave or a rule computed, with any filter or reducer after the name.
+_NOT_A_JUDGES = re.compile(
+    r"(human\w*|gold|acc(_norm)?|(quasi_)?exact(_match)?|em|f1|resolved|match|includes|choice)"
+    r"([,/].*)?",
+    re.IGNORECASE,
+)
 
 
 def remarks(certificate: Certificate) -> list[str]:
@@ -93,6 +100,8 @@ def _may_be_a_judges_scores(certificate: Certificate) -> bool:
     settings = certificate.data and certificate.data.settings
     metrics = (metric_named(claim.metric) for claim in certificate.claims)
     if not (settings and settings.values) or settings.judges or settings.per or settings.about:
+        return False
+    if all(map(_NOT_A_JUDGES.fullmatch, settings.values)):
         return False
     return any(metric.quantity == "score" and not metric.attempts for metric in metrics)
 

@@ -184,7 +184,8 @@ def _from_expectation(
     required = request.requirements
     if len(hopes) != max(len(required), 1) if size is None else len(hopes) > max(len(required), 1):
         raise InputError(
-            "Give --expect, the true value, once for each --require; or a pilot table."
+            "The number of labels depends on how good the model really is. Give --expect with your "
+            "guess of the true value, once for each --require, or give a pilot table."
         )
     if not (required or (size and hopes)):
         raise InputError("Give --require with --expect, or --labels with either of them.")
