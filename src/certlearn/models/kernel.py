@@ -1,5 +1,6 @@
 """The stored form of a kernel model."""
 
+from collections.abc import Iterator
 from typing import Any, Literal
 
 import msgspec
@@ -10,12 +11,14 @@ from certlearn.models.arrays import Floats, Indices, check_floats, check_indices
 
 Shape = Literal["laplace", "gauss"]
 
+_CELLS_A_STRIP = 100_000
+
 
 class Kernel(msgspec.Struct, frozen=True, tag="kernel"):
     """Kernel expansions, one for each region, so that cost grows linearly with the training rows.
 
     A row is projected and falls in the region of its nearest anchor. Region r scores it with
-    `offset + similarity(row, centres[members[r]]) @ weights[r]`.
+    `offset` plus its similarities to `centres[members[r]]` times `weights[r]`.
     """
 
     shape: Shape
@@ -31,9 +34,11 @@ class Kernel(msgspec.Struct, frozen=True, tag="kernel"):
         regions = squared_distances(points, self.anchors).argmin(axis=1)
         scores = np.tile(self.offset, (len(points), 1))
         for region in np.unique(regions):
-            rows = regions == region
-            near = similarity(self.shape, points[rows], self.centres[self.members[region]])
-            scores[rows] += near @ self.weights[region]
+            rows = np.flatnonzero(regions == region)
+            left, right = lifted(points[rows], self.centres[self.members[region]])
+            for strip in strips(len(rows), len(right)):
+                near = similarity(self.shape, left[strip] @ right.T)
+                scores[rows[strip]] += near @ self.weights[region]
         return scores
 
     def check(self, n_features: int, n_outputs: int) -> None:
@@ -50,19 +55,30 @@ def project(features: Floats, projection: Floats) -> Floats:
     return features @ projection if projection.ndim == 2 else features * projection
 
 
+def lifted(left: Floats, right: Floats) -> tuple[Floats, Floats]:
+    """Longer rows, whose products are the squared distances: |a - b|² = -2a·b + |a|² + |b|²."""
+    return (
+        np.column_stack([-2 * left, np.square(left).sum(axis=1), np.ones(len(left))]),
+        np.column_stack([right, np.ones(len(right)), np.square(right).sum(axis=1)]),
+    )
+
+
 def squared_distances(left: Floats, right: Floats) -> Floats:
-    # |a - b|² = -2a·b + |a|² + |b|², as a single matrix product.
-    left = np.column_stack([-2 * left, np.square(left).sum(axis=1), np.ones(len(left))])
-    right = np.column_stack([right, np.ones(len(right)), np.square(right).sum(axis=1)])
+    left, right = lifted(left, right)
     squares = left @ right.T
-    return np.maximum(squares, 0, out=squares)
+    return squares.clip(0, np.inf, out=squares)
 
 
-def similarity(shape: Shape, left: Floats, right: Floats, dtype: type = np.float64) -> NDArray[Any]:
-    """exp(-distance) for "laplace", exp(-distance²) for "gauss"."""
-    exponent: NDArray[Any] = squared_distances(left, right).astype(dtype, copy=False)
+def strips(n_rows: int, n_columns: int) -> Iterator[slice]:
+    """A matrix's rows, few enough at a time to stay in the processor's cache."""
+    size = max(_CELLS_A_STRIP // max(n_columns, 1), 1)
+    return (slice(top, top + size) for top in range(0, n_rows, size))
+
+
+def similarity(shape: Shape, squares: NDArray[Any]) -> NDArray[Any]:
+    """exp(-distance) for "laplace", exp(-distance²) for "gauss", in place of squared distances."""
+    # Subnormal numbers would slow every later product many times over.
+    exponent = squares.clip(0, 18**2 if shape == "laplace" else 18, out=squares)
     if shape == "laplace":
         np.sqrt(exponent, out=exponent)
-    # Subnormal numbers would slow every later product many times over.
-    np.minimum(exponent, 18, out=exponent)
     return np.exp(np.negative(exponent, out=exponent), out=exponent)  # type: ignore[no-any-return]

@@ -111,10 +111,15 @@ class Learner(Protocol):
         """Yield ever more flexible models, each reusing the work done for the one before."""
 
 
+def softplus(values: Floats) -> Floats:
+    """log(1 + exp(value)), several times as quickly as `np.logaddexp` gives it."""
+    return values.clip(0, np.inf) + np.log1p(np.exp(-np.abs(values)))
+
+
 def log_loss(logits: Floats, targets: Floats) -> float:
     """The summed negative log-likelihood."""
     if logits.shape[1] == 1:
-        normalisers = np.logaddexp(0, logits)
+        normalisers = softplus(logits)
     else:
         top = logits.max(axis=1)
         normalisers = top + np.log(np.exp(logits - top[:, None]).sum(axis=1))

@@ -11,7 +11,15 @@ from scipy.linalg import cho_factor, cho_solve
 
 from certlearn.learn.data.problem import PathStep, Problem
 from certlearn.models.arrays import Floats, Indices
-from certlearn.models.kernel import Kernel, Shape, project, similarity, squared_distances
+from certlearn.models.kernel import (
+    Kernel,
+    Shape,
+    lifted,
+    project,
+    similarity,
+    squared_distances,
+    strips,
+)
 from certlearn.models.scaling import View
 
 Distance = Literal["plain", "weights", "directions"]
@@ -22,8 +30,7 @@ _ROWS_A_REGION = 2000
 _OVERLAP = 2.0
 # The model stores its rows, so these bound its size.
 _MOST_ROWS, _MOST_CELLS = 60_000, 10_000_000
-_ROWS_FOR_METRIC = 1500
-_ROWS_A_STRIP = 200
+_ROWS_FOR_METRIC, _ROWS_WITH_GRADIENTS = 1500, 500
 _MOST_FEATURES_TO_ROTATE = 100
 
 
@@ -85,9 +92,10 @@ def _gram(shape: Shape, points: Floats) -> NDArray[np.float32]:
     """The upper triangle alone. Single precision halves the time, and its rounding is far below
     the smallest penalty."""
     gram = np.zeros((len(points), len(points)), np.float32)
-    for top in range(0, len(points), _ROWS_A_STRIP):
-        strip = slice(top, top + _ROWS_A_STRIP)
-        gram[strip, top:] = similarity(shape, points[strip], points[top:], np.float32)
+    left, right = lifted(points, points)
+    for strip in strips(*gram.shape):
+        squares = left[strip] @ right[strip.start :].T
+        gram[strip, strip.start :] = similarity(shape, squares.astype(np.float32))
     return gram
 
 
@@ -100,9 +108,11 @@ def _solve(gram: NDArray[np.float32], targets: Floats, penalty: Floats | float) 
 def unit_spread(features: Floats, projection: Floats) -> Floats:
     """Rescale so that the median distance between unequal rows is 1."""
     points = project(features[:300], projection)
-    squares = squared_distances(points, points)
-    squares = squares[squares > 1e-9 * squares.max()]
-    return projection / np.sqrt(np.median(squares)) if len(squares) else projection
+    # Sorting one triangle is several times as quick as `np.median` on both.
+    squares = np.sort(squared_distances(points, points)[np.tri(len(points), dtype=bool)])
+    squares = squares[squares > 1e-9 * squares[-1]]
+    middle = squares[(len(squares) - 1) // 2 : len(squares) // 2 + 1]
+    return projection / np.sqrt(middle.mean()) if len(squares) else projection
 
 
 def _gradients(features: Floats, targets: Floats, projection: Floats) -> Floats:
@@ -110,15 +120,19 @@ def _gradients(features: Floats, targets: Floats, projection: Floats) -> Floats:
     features, targets = features[:_ROWS_FOR_METRIC], targets[:_ROWS_FOR_METRIC]
     points = project(features, projection) / 2
     weights = _solve(_gram("laplace", points), targets, 0.03)
-    distances = np.sqrt(squared_distances(points[:500], points))
-    pull = np.where(distances > 1e-4, np.exp(-distances) / np.maximum(distances, 1e-4), 0)
     # The gradient of a sum of a few random mixtures of the outputs stands for that of them all.
     if weights.shape[1] > 8:
         weights = weights @ np.random.default_rng(0).standard_normal((weights.shape[1], 8))
-    gradients = np.vstack(
-        [(pull * w) @ points - (pull @ w)[:, None] * points[:500] for w in weights.T]
-    )
-    return project(gradients, projection.T)
+    places = points[:_ROWS_WITH_GRADIENTS]
+    left, right = lifted(places, points)
+    pull = np.empty((len(places), len(points)))
+    for strip in strips(*pull.shape):
+        distances = np.sqrt(np.abs(left[strip] @ right.T))
+        # A row does not pull itself, nor its copies.
+        distances[distances <= 1e-4] = np.inf
+        pull[strip] = np.exp(-distances) / distances
+    gradients = [pull @ (w[:, None] * points) - (pull @ w)[:, None] * places for w in weights.T]
+    return project(np.vstack(gradients), projection.T)
 
 
 def _stretch(features: Floats, gradients: Floats, rotate: bool, power: float) -> Floats:

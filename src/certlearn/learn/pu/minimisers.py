@@ -14,7 +14,7 @@ from certlearn.learn.learners.kernel_ridge import unit_spread
 from certlearn.learn.pu.risks import Loss, SampleWeights
 from certlearn.models.arrays import Floats
 from certlearn.models.blend import Scorer
-from certlearn.models.kernel import Kernel, similarity
+from certlearn.models.kernel import Kernel, similarity, squared_distances
 from certlearn.models.linear import Linear
 from certlearn.models.scaling import View
 
@@ -51,9 +51,11 @@ class RiskMinimiser:
             # Nyström's features. The rows are in a random order, so the first ones will do.
             projection = unit_spread(features, np.ones(features.shape[1]))
             centres = features[:_CENTRES] * projection
-            sizes, axes = np.linalg.eigh(similarity("gauss", centres, centres))
+            sizes, axes = np.linalg.eigh(similarity("gauss", squared_distances(centres, centres)))
             basis = axes[:, sizes > 1e-6] / np.sqrt(sizes[sizes > 1e-6])
-            features = similarity("gauss", features * projection, centres) @ basis
+            features = (
+                similarity("gauss", squared_distances(features * projection, centres)) @ basis
+            )
         means = features.mean(axis=0)
         design = np.column_stack([np.ones(len(features)), features - means])
 

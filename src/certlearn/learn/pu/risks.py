@@ -11,6 +11,7 @@ from scipy.special import expit
 from certlearn.bounds.pu import checked_design, checked_prior
 from certlearn.bounds.pu_region import Design
 from certlearn.errors import InputError
+from certlearn.learn.data.problem import softplus
 from certlearn.models.arrays import Floats
 
 Loss = Literal["ramp", "sigmoid", "logistic", "double-hinge"]
@@ -18,8 +19,8 @@ Loss = Literal["ramp", "sigmoid", "logistic", "double-hinge"]
 # Each margin loss, with its derivative. The plain hinge is absent: its PU risk is not convex.
 LOSSES: dict[str, Callable[[Floats], tuple[Floats, Floats]]] = {
     "ramp": lambda z: (np.clip((1 - z) / 2, 0, 1), np.where(np.abs(z) < 1, -0.5, 0)),
-    "sigmoid": lambda z: (expit(-z), -expit(z) * expit(-z)),
-    "logistic": lambda z: (np.logaddexp(0, -z), -expit(-z)),
+    "sigmoid": lambda z: ((1 - np.tanh(z / 2)) / 2, (np.tanh(z / 2) ** 2 - 1) / 4),
+    "logistic": lambda z: (softplus(-z), (np.tanh(z / 2) - 1) / 2),
     "double-hinge": lambda z: (
         np.maximum(-z, np.maximum(0, (1 - z) / 2)),
         -0.5 * (z < 1) - 0.5 * (z < -1),
