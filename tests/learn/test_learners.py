@@ -1,10 +1,12 @@
+import subprocess
+import sys
 from itertools import islice
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingClassifier
 from sklearn.kernel_ridge import KernelRidge as ReferenceKernelRidge
 
 from certlearn.bounds import binomial_upper
@@ -15,6 +17,7 @@ from certlearn.learn.data.problem import Problem
 from certlearn.learn.learners import kernel_ridge
 from certlearn.learn.learners.boosted import Boosted
 from certlearn.learn.learners.candidates import CANDIDATES
+from certlearn.learn.learners.forest import Forest
 
 
 def problem_of(features, targets, classify=True, categorical=()):
@@ -53,6 +56,35 @@ def test_boosted_trees_match_scikit_learns_on_categories_and_gaps():
     )
     error = np.mean((model.scores(features[4000:])[:, 0] > 0) != labels[4000:])
     assert error < 1 - reference.score(features[4000:], labels[4000:]) + 0.015
+
+
+@pytest.mark.parametrize(("n_outputs", "least_leaf"), [(1, 1), (1, 6), (3, 1)])
+def test_forests_match_scikit_learns_in_size_and_in_scores(n_outputs, least_leaf):
+    rng = np.random.default_rng(0)
+    features = np.column_stack([rng.normal(size=(700, 5)), rng.random((700, 5)) < 0.1])
+    labels = np.digitize(features[:, 0] + 2 * features[:, 5] + rng.normal(size=700), [0, 1])
+    targets, weights = np.eye(3)[labels[:500], :n_outputs], rng.uniform(0.2, 1.8, 500)
+    problem = Problem(features[:500], targets, "quadratic", np.zeros(10, bool), weights)
+    model = model_at(Forest(least_leaf=least_leaf), problem)
+    one, other = (
+        ExtraTreesRegressor(max_features=4, min_samples_leaf=least_leaf, random_state=seed).fit(
+            features[:500], targets.squeeze(), weights
+        )
+        for seed in (0, 1)
+    )
+    assert len(model.nodes) == pytest.approx(sum(tree.tree_.node_count for tree in one), rel=0.04)
+    # It is as near to scikit-learn's forest as one from another seed is.
+    scores, new = one.predict(features[500:]), features[500:]
+    assert np.std(model.scores(new).squeeze() - scores) < 1.25 * np.std(other.predict(new) - scores)
+
+
+def test_the_automatic_fit_needs_no_scikit_learn():
+    script = """
+import sys, certlearn.workflows.fit, certlearn.learn.automl.automatic, certlearn.learn.pu.fitting
+import certlearn.learn.automl.shortfalls
+assert not {"sklearn", "pandas", "scipy.stats"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_a_boosted_steps_scores_are_its_models():

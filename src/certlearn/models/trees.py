@@ -49,8 +49,8 @@ class TreeEnsemble(msgspec.Struct, frozen=True, tag="trees"):
         for part in parts:
             moved = part.nodes.copy()
             leaf = moved[:, FEATURE] == LEAF
-            moved[~leaf, LEFT : MISSING + 1] += first_node
-            moved[leaf, LEFT] += first_value
+            for link in (LEFT, RIGHT, MISSING):
+                moved[:, link] += np.where(leaf, first_value if link == LEFT else 0, first_node)
             moved[moved[:, CATEGORIES] >= 0, CATEGORIES] += first_set
             nodes.append(moved)
             roots.append(part.roots + first_node)

@@ -54,7 +54,7 @@ def fit_run(
     request = options.request(sample)
     if options.model == "rules":
         return rules_run(source, sample, request, options, test, progress)
-    # Imported here, as rules need none of scikit-learn, which takes over a second to load.
+    # Imported here, as rules need none of SciPy's optimisers, which are slow to load.
     from certlearn.learn.automl.automatic import learn
     from certlearn.learn.automl.shortfalls import shortfall_notes
 

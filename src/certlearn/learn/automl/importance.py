@@ -1,7 +1,6 @@
 """Which columns matter, estimated from the training rows alone."""
 
 import numpy as np
-from sklearn.utils import gen_batches
 
 from certlearn.learn.automl.choice import Choice
 from certlearn.learn.automl.relevance import relevance
@@ -28,9 +27,9 @@ def importance(choice: Choice) -> dict[str, float]:
         raw = training.raw[rows]
         donors = training.raw[np.random.default_rng(number).choice(len(training.raw), len(rows))]
         # No feature belongs to column -1, so the first version is the rows as they are.
-        outputs = []
-        for columns in gen_batches(len(shuffled) + 1, max(_CELLS_AT_ONCE // raw.size, 1)):
-            versions = [np.where(owners == c, donors, raw) for c in [-1, *shuffled][columns]]
+        columns, at_once, outputs = [-1, *shuffled], max(_CELLS_AT_ONCE // raw.size, 1), []
+        for first in range(0, len(columns), at_once):
+            versions = [np.where(owners == c, donors, raw) for c in columns[first:][:at_once]]
             outputs += np.split(choice.outputs(members, np.vstack(versions)), len(versions))
         targets, weights = training.targets[rows], training.relative_weights[rows]
         losses = np.array([summed_loss(o, targets, training.loss, weights) for o in outputs])

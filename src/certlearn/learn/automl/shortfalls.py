@@ -1,7 +1,6 @@
 """Notes for a classifier that is of little use, or whose hold-out cannot show its use."""
 
 import numpy as np
-from scipy.stats import mannwhitneyu
 
 from certlearn.certificate import Request
 from certlearn.learn.automl.coverage import without_claims_on_sets
@@ -36,6 +35,9 @@ def shortfall_notes(evaluation: Evaluation, training: Training, request: Request
     is_like_a_guess = np.mean(labels != guesses) > _LITTLE_BETTER * np.mean(~is_common)
     if not is_like_a_guess or not is_common.any():
         return []
+    # It is slow to import, and few fits come this far.
+    from scipy.stats import mannwhitneyu
+
     # The certifying rows may have another commonest class, above all after a split in time.
     start = f"{NO_BETTER_THAN_A_GUESS} {commonest!r}, the commonest class in training."
     scores = evaluation.probabilities[commonest]

@@ -19,6 +19,7 @@ from certlearn.learn.learners.boosting import (
     boost,
 )
 from certlearn.learn.learners.log_link import log_mean, shift_to_total
+from certlearn.learn.learners.tree_growth import seeded
 from certlearn.models.arrays import Floats
 from certlearn.models.scaling import View
 from certlearn.models.trees import TreeEnsemble
@@ -63,7 +64,7 @@ class Boosted:
             random_cuts=self.random_cuts,
             n_blocks=blocks_for(n_rows),
             fitted=np.repeat(offset[:, None], n_rows, axis=1),
-            chance=np.random.default_rng(seed).integers(2**63, size=1, dtype=np.uint64),
+            chance=seeded(seed),
             histograms=np.empty((self.leaves, n_columns, 2 * binned.n_bins.max())),
             goes_left=np.zeros((2 * self.leaves - 1, BINS), np.uint8),
         )

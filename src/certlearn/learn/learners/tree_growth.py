@@ -1,6 +1,6 @@
 """Compiled kernels that grow one tree from histograms of gradients.
 
-They are cached within boosting.py's, so touch that file after a change here.
+They are cached within those of boosting.py and random_splits.py, so touch both after a change here.
 """
 
 from collections.abc import Callable
@@ -35,6 +35,10 @@ _NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": 
 
 def inner(function: F) -> F:
     return cast(F, njit(function, nogil=True, error_model="numpy", **_NO_WRAPPERS))
+
+
+def seeded(seed: int) -> Chance:
+    return np.random.default_rng(seed).integers(2**63, size=1, dtype=np.uint64)
 
 
 @inner

@@ -1,15 +1,13 @@
 """The folds of any scikit-learn splitter, drawn once and used for every candidate."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from sklearn.model_selection import KFold, LeaveOneOut, check_cv
 
 from certlearn.errors import InputError
-from certlearn.learn.search.routing import Keywords
 from certlearn.tables.columns import Rows
 
 
@@ -21,7 +19,10 @@ class Splits:
     trainings: list[Rows | None]
 
     @classmethod
-    def of(cls, cv: Any, X: Any, y: Any, params: Keywords, classify: bool) -> Self:
+    def of(cls, cv: Any, X: Any, y: Any, params: Mapping[str, Any], classify: bool) -> Self:
+        # The solvers that take these folds also serve `fit`, which does without scikit-learn.
+        from sklearn.model_selection import KFold, LeaveOneOut, check_cv
+
         n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
         everything = np.arange(n_rows)
         cv = check_cv(cv, y, classifier=classify)
