@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from collections import Counter
+from contextlib import suppress
 from unittest.mock import patch
 
 import numpy as np
@@ -9,7 +10,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from certlearn.errors import InputError
-from certlearn.tables import count_rows, numbers_of, read_table, scans
+from certlearn.tables import column_names, count_rows, numbers_of, read_table, scans
+from certlearn.tables.parts import expect_passes, unchanging
 from certlearn.tables.reading import read_for_drawing
 
 
@@ -74,13 +76,17 @@ def test_duckdb_changes_no_result(tmp_path_factory, contents, content, as_number
     expected = result()
     with patch.object(scans, "LEAST_BYTES", 0):
         assert result() == expected
+        with unchanging(path):
+            with suppress(InputError):
+                expect_passes(path, column_names(path))
+            assert result() == expected
 
 
 def test_a_large_file_is_counted_by_duckdb_alone(save):
     path = save("y,p,s\n" + "ham,spam,0.5\nham,ham,\n" * 50_000)
     script = f"""
 import sys
-from certlearn.tables import count_rows, counting, is_log
+from certlearn.tables import column_names, count_rows, counting, is_log
 counting.read_raw = None
 print(is_log({str(path)!r}), count_rows({str(path)!r}, ["y", "p"], numbers=["s"]).counts)
 print({{"pandas", "pyarrow", "narwhals", "charset_normalizer"}} & set(sys.modules))
@@ -115,5 +121,7 @@ def test_rows_drawn_from_a_large_file_are_those_of_a_small_one(save, contents, e
 
     with patch.object(scans, "LEAST_BYTES", 0):
         scanned = read()
+        with unchanging(path):
+            assert read() == scanned
     assert scanned == read()
     assert scanned[1]["p"] == ("Texts", ["0.80", "0.00", "0.30"])

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from certlearn.errors import InputError
@@ -19,6 +19,7 @@ from certlearn.tables import (
     require_consistent,
     texts_of,
 )
+from certlearn.tables.dates import parse_date, plain_dates
 
 
 def seconds(*parts):
@@ -164,3 +165,34 @@ def test_finding_a_column():
 def test_a_series_is_coded_as_its_list_is(values, dtype):
     quick, plain = texts_of(pd.Series(values, dtype=dtype)), texts_of(values)
     assert (quick.levels, quick.codes.tolist()) == (plain.levels, plain.codes.tolist())
+
+
+@given(
+    st.lists(
+        st.builds(
+            "".join,
+            st.tuples(
+                st.sampled_from(
+                    ["2024-02-29", "1969-12-31", "2023-02-29", "0000-01-01", "2024", ""]
+                ),
+                st.sampled_from(["", "T23:59", " 07:08:09", "T00:00:00.123", "T24:00", "T10"]),
+                st.sampled_from(["", "", "Z", "+00:00", "+01:00", "\n"]),
+            ),
+        ),
+        min_size=1,
+        max_size=3,
+    )
+)
+@settings(derandomize=True, deadline=None, max_examples=200)
+@example(["2024-02-29T23:59Z", "", "1969-12-31T00:00:00.123+00:00"])
+def test_dates_read_in_bulk_are_those_read_singly(cells):
+    if (moments := plain_dates(cells)) is not None:
+        singly = np.array([parse_date(cell, True) for cell in cells], float)
+        assert np.isnan(singly).tolist() == [not cell for cell in cells]
+        np.testing.assert_array_equal(column_of(moments).values, singly)
+
+
+def test_the_usual_timestamps_are_read_in_bulk():
+    assert (
+        plain_dates(["2024-01-31", "", "2024-01-31 23:59:59.5", "2024-01-31T00:00:01Z"]).size == 4
+    )

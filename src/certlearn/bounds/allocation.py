@@ -31,7 +31,8 @@ def allocate(doubts: Floats, labels: int) -> tuple[list[int], list[int]]:
     """The strata's sizes and their labels, for rows in falling order of their chance of error."""
     pool, chances = len(doubts), doubts**_TEMPER
     cuts = {round(cut * pool) for cut in _CUTS}
-    return _best_strata(chances + _STRAY * chances.mean(), cuts, labels, lambda r: r.clip(max=0.5))
+    chances += _STRAY * chances.mean()
+    return _best_strata(chances, cuts, labels, lambda r: r.clip(max=0.5))
 
 
 def allocate_by_judge(scores: Floats, labels: int) -> tuple[list[int], list[int]]:
@@ -55,7 +56,8 @@ def _best_strata(
     chances: Floats, cuts: set[int], labels: int, rarer: Callable[[Floats], Floats]
 ) -> tuple[list[int], list[int]]:
     """`rarer` gives the rate of a stratum's rarer outcome, from the mean of its rows' chances."""
-    pool, totals = len(chances), np.append(0, chances.cumsum())
+    pool, totals = len(chances), np.zeros(len(chances) + 1)
+    chances.cumsum(out=totals[1:])
     best = np.inf, [pool], [labels]
     for count in range(3 if labels <= MOST_DRAWN_FROM_THREE else 2):
         splits = [(0, *inner, _STEPS) for inner in combinations(range(1, _STEPS), count)]

@@ -144,7 +144,11 @@ def _within(aim: Aim, rows: Rows, labels: int, unaimed: float) -> Allocation:
 
 def _falling(scores: Floats, rows: Rows) -> Rows:
     """In nearly falling order: NumPy sorts 16-bit keys by radix, and the root keeps small apart."""
-    keys = (np.sqrt(np.sqrt(scores[rows])) * (2**16 - 1)).astype(np.uint16)
+    roots = scores[rows]
+    for _ in range(2):
+        np.sqrt(roots, out=roots)
+    roots *= 2**16 - 1
+    keys = roots.astype(np.uint16)
     return rows[np.argsort(~keys, kind="stable")]
 
 

@@ -5,7 +5,7 @@ The sign is that rows which share a value have alike results or, in a fit, alike
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from typing import Literal
 
@@ -23,7 +23,7 @@ from certlearn.draws.hashes import Floats, cell_values, row_hashes
 from certlearn.draws.questions import group_question
 from certlearn.draws.readings import first_of_each
 from certlearn.draws.surveys import Survey
-from certlearn.tables import Column, Dates, Table, Texts, read_table
+from certlearn.tables import Column, Dates, Table, Texts
 from certlearn.tables.columns import Rows
 from certlearn.tables.labels import are_numbered
 
@@ -46,23 +46,31 @@ _CELLS_TO_READ = 500_000
 _SHORT_CODE = re.compile(r"[^\W\d_]{1,12}[-_ ]?\d+")
 
 
+def possible_clusters(survey: Survey, names: Sequence[str], n_rows: int) -> dict[str, Spelling]:
+    """The columns that are worth reading in a table of `n_rows`, going by their first cells."""
+    spellings = {
+        name: spelling
+        for name, column in survey.first_cells(names).items()
+        if (spelling := _spelling(name, column)) and not is_outcome(name)
+    }
+    by_variety = sorted(spellings, key=lambda name: -len(set(survey.head[name])))
+    varied = by_variety[: _CELLS_TO_READ // max(n_rows, 1)]
+    return {
+        name: own
+        for name, own in spellings.items()
+        if name in varied or _looks_like_ids(survey.head[name], own)
+    }
+
+
 def ask_if_results_cluster(
     survey: Survey, names: Sequence[str], outputs: Sequence[str], target: str, has_classes: bool
 ) -> None:
     """Ask if short codes have equally many rows, as by design, or if a value's results agree."""
-    first = {name: cells for name in names if any(cells := survey.head.get(name, ()))}
-    head = read_table(first).columns if first else {}
-    spellings = {
-        name: spelling
-        for name, column in head.items()
-        if (spelling := _spelling(name, column)) and not is_outcome(name)
-    }
-    room = 0 if survey.counted is None else _CELLS_TO_READ // max(survey.counted.counts.sum(), 1)
-    varied = sorted(spellings, key=lambda name: -len(set(first[name])))[:room]
+    n_rows = _CELLS_TO_READ + 1 if survey.counted is None else int(survey.counted.counts.sum())
     spellings = {
         name: own
-        for name, own in spellings.items()
-        if name in varied or _looks_like_ids(first[name], own)
+        for name, own in possible_clusters(survey, names, n_rows).items()
+        if own == "numbers" or survey.may_have_sets(name, partial(_has_sets, spelling=own))
     }
     if not spellings:
         return
@@ -73,7 +81,7 @@ def ask_if_results_cluster(
             continue
         is_by_design = (
             spelling == "codes"
-            and all(_SHORT_CODE.fullmatch(cell.strip()) for cell in first[name])
+            and all(_SHORT_CODE.fullmatch(cell.strip()) for cell in survey.head[name])
             and _is_by_design(survey.repetition(name))
         )
         least = _RESULTS_AGREE[spelling]

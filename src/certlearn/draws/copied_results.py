@@ -25,6 +25,7 @@ _ROW_NUMBERS = re.compile(r"unnamed[_: ]*\d+|index|level_0|__index_level_0__", r
 _LEAST_DISTINCT = 30
 _FRACTION = re.compile(r"-?\d*[.,]\d+(e-?\d+)?", re.IGNORECASE)
 _LEAST_MEASUREMENTS, _DEFAULT_ROWS = 3, 3
+_COLUMNS_FOR_EACH_FINEST, _MOST_FINEST = 6, 3
 _FLAGS = frozenset(["0", "1", "true", "false", "True", "False"])
 # An oversampled class has at least this share of copies, and so many times that of the others.
 _OVERSAMPLED_SHARE, _OVERSAMPLED_RATIO = 0.25, 3
@@ -89,10 +90,9 @@ def _are_cleared_cheaply(
         rows = set(zip(*(survey.head[name] for name in names), strict=True))
         if all(cells <= _FLAGS for cells in first.values()) and len(rows) < _LEAST_DISTINCT:
             return True
-        finest = max(names, key=lambda name: len(first[name]))
-        if 2 * len(first[finest]) <= len(survey.head[finest]):
+        if not (finest := finest_columns(survey)):
             return False
-        telling = list(dict.fromkeys(filter(None, (label, finest))))
+        telling = list(dict.fromkeys(filter(None, (label, *finest))))
     if set(names) <= set(telling):
         return False
     found = survey.distinct_rows(telling, label)
@@ -101,6 +101,15 @@ def _are_cleared_cheaply(
         not _has_measurements(survey, unused) or _share_of_repeats(found.sizes) <= SLIGHT_SHARE
     )
     return is_fine and is_clear and _copies_in(found) is None
+
+
+def finest_columns(survey: Survey) -> list[str]:
+    """A few of the columns whose first rows mostly differ. They often show that no row repeats."""
+    names, head = _compared(survey.readable), survey.head
+    values = {name: len(set(head[name])) for name in names}
+    fine = [name for name in names if 2 * values[name] > len(head[name])]
+    most = min(1 + len(names) // _COLUMNS_FOR_EACH_FINEST, _MOST_FINEST)
+    return sorted(fine, key=lambda name: -values[name])[:most]
 
 
 def _copies_in(found: DistinctRows) -> CopiedRows | None:

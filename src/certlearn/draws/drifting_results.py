@@ -8,7 +8,7 @@ from certlearn.draws.hashes import Floats, Mask, cell_values
 from certlearn.draws.questions import Answer, QuestionError, split_question
 from certlearn.draws.surveys import Survey
 from certlearn.draws.time_order import may_be_time, time_column, times_of
-from certlearn.tables import Column, Dates, Table, Texts, read_table
+from certlearn.tables import Column, Dates, Table, Texts
 
 _PERIODS, _LEAST_ROWS = 12, 120
 # The periods differ clearly: by this ratio to the variance that independent rows would give, which
@@ -18,13 +18,15 @@ _VARIANCE_RATIO, _SHARE_OF_VARIANCE = 4.5, 0.05
 _LEAST_SECONDS, _UNIX_TIME = 3600, 1e9
 
 
+def possible_times(survey: Survey, names: Sequence[str]) -> list[str]:
+    return [name for name, cells in survey.first_cells(names).items() if may_be_time(name, cells)]
+
+
 def ask_if_results_drift(
     survey: Survey, unused: Sequence[str], outputs: Sequence[str], target: str, has_classes: bool
 ) -> None:
     """`target` is the column of true values, or "" if the `outputs` are scores."""
-    first = {name: cells for name in unused if any(cells := survey.head.get(name, ()))}
-    head = read_table(first).columns if first else {}
-    if not (names := [name for name, column in head.items() if may_be_time(name, column)]):
+    if not (names := possible_times(survey, unused)):
         return
     table = survey.sample([*names, *outputs, *filter(None, [target])])
     if (name := time_column(table, names)) is None:
@@ -75,9 +77,10 @@ def _drift(time: Column, times: Floats, values: Floats) -> float | None:
     if (isinstance(time, Dates) or times.min() > _UNIX_TIME) and np.ptp(times) < _LEAST_SECONDS:
         return None
     cuts = np.quantile(times, np.arange(1, _PERIODS) / _PERIODS)
-    period = np.unique(np.searchsorted(cuts, times), return_inverse=True)[1]
+    # For so few cuts, this is quicker than a search.
+    period = np.sum([times > cut for cut in cuts], axis=0, dtype=np.uint8).astype(np.intp)
     sizes, residuals = np.bincount(period), values - values.mean()
-    between = (np.bincount(period, residuals) ** 2 / sizes).sum()
+    between = (np.bincount(period, residuals) ** 2 / np.maximum(sizes, 1)).sum()
     by_chance = (_PERIODS - 1) * residuals.var()
     least = _VARIANCE_RATIO * by_chance, by_chance + _SHARE_OF_VARIANCE * (residuals**2).sum()
     return float(between / by_chance) if between > max(least) + 1e-12 else None
@@ -91,7 +94,7 @@ def losses_of(output: Column, target: Column | None, has_classes: bool) -> Float
     truth = cell_values(target)
     if not has_classes:
         return _ranks(np.abs(values - truth))
-    if isinstance(output, Texts) or np.isin(values, truth).mean() > 1 / 2:
+    if isinstance(output, Texts) or np.isin(values, np.unique(truth)).mean() > 1 / 2:
         return np.where(np.isnan(truth), np.nan, values != truth)
     # Probabilities are compared within each class, whose shares may well change.
     ranks, classes = np.nan_to_num(_ranks(values)), np.unique(truth, return_inverse=True)[1]

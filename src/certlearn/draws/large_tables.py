@@ -27,7 +27,7 @@ from certlearn.draws.time_order import (
     time_column,
     times_of,
 )
-from certlearn.tables import Column, Table, find_name, read_table
+from certlearn.tables import Column, Table, find_name
 from certlearn.tables.columns import Rows
 from certlearn.tables.parallel import in_parallel
 from certlearn.tables.parquet import Part
@@ -69,11 +69,9 @@ def group_in_parts(
 
 def telling_columns(survey: Survey, features: Collection[str]) -> list[str]:
     """Those that may hold times or, if they are no features, entities under another name."""
-    first = {name: cells for name in survey.names if any(cells := survey.head.get(name, ()))}
-    head = read_table(first).columns if first else {}
     return [
         name
-        for name, cells in head.items()
+        for name, cells in survey.first_cells(survey.names).items()
         if may_be_time(name, cells) or (name not in features and may_name_sets(name, cells))
     ]
 

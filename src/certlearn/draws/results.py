@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from certlearn.draws.clusters import ask_if_results_cluster
-from certlearn.draws.copied_results import CopiedRows, copies_among
-from certlearn.draws.drifting_results import ask_if_results_drift
+from certlearn.draws.clusters import ask_if_results_cluster, possible_clusters
+from certlearn.draws.copied_results import CopiedRows, copies_among, finest_columns
+from certlearn.draws.drifting_results import ask_if_results_drift, possible_times
 from certlearn.draws.entities import (
     Repetition,
     are_counts,
@@ -111,6 +111,18 @@ def draws_of(survey: Survey, roles: ResultRoles) -> ResultDraws:
     if draws.second and roles.is_growing:
         raise draws.second.question
     return draws
+
+
+def examined_columns(survey: Survey, roles: ResultRoles, n_rows: int) -> list[str]:
+    """The further columns that `draws_of` is likely to read. A wrong guess only costs time."""
+    unused = [name for name in survey.names if name not in (*roles.used, roles.ids, roles.group)]
+    names = []
+    if roles.group is None:
+        names += [*entity_columns(unused), *possible_times(survey, unused)]
+        names += possible_clusters(survey, unused, n_rows)
+    if not (roles.repeats or roles.group or roles.ids):
+        names += finest_columns(survey)
+    return [name for name in unused if name in names]
 
 
 def draws_of_questions(

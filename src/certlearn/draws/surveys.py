@@ -1,6 +1,6 @@
 """Counting how a table's ids and rows repeat, whether the table is held or read in parts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from certlearn.draws.entities import Repetition
 from certlearn.draws.hashes import cell_values, row_hashes
 from certlearn.errors import InputError
-from certlearn.tables import Counted, Table, Texts, count_rows, read_table
+from certlearn.tables import Column, Counted, Table, Texts, count_rows, read_table
 from certlearn.tables.columns import Rows
 from certlearn.tables.counting import TooManyRowsError
 from certlearn.tables.files import format_of, naming, path_of
@@ -22,15 +22,15 @@ from certlearn.tables.parallel import in_parallel
 from certlearn.tables.parquet import Part
 from certlearn.tables.parts import open_parts
 from certlearn.tables.queries import fetch, fetched_cells
-from certlearn.tables.scans import scan_hashes
-from certlearn.tables.shuffling import Ids, Keys, Records, shuffled
+from certlearn.tables.scans import scan_hashes, scan_ids
+from certlearn.tables.shuffling import HashedIds, Ids, Keys, Records, has_twins, shuffled
 
 # Of a large table, about so many distinct rows are followed, each with all of its copies.
 _FOLLOWED_ROWS = 2**18
 _SAMPLED_ROWS, _FEW_NUMBERS = 2**15, 10
 # Related rows are often neighbours, so a sample takes this many together.
 _RUN = 16
-_CLASS_BITS = np.uint64(2**16 - 1)
+_CLASS_BITS = 16
 _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -52,6 +52,8 @@ class Survey:
     # Whether a large table's `07` and `7` are one id, as they are in a table of features.
     as_labels: bool = False
     _counts: dict[tuple[str, ...], Counted] = field(default_factory=dict)
+    _tables: dict[str, Table] = field(default_factory=dict)
+    _first_cells: dict[str, Column] = field(default_factory=dict)
     _repetitions: dict[tuple[str, ...], Repetition] = field(default_factory=dict)
 
     @cached_property
@@ -59,6 +61,13 @@ class Survey:
         first = first_rows(self.source)
         n_rows = max(map(len, first.values()), default=0)
         return {name: cells for name, cells in first.items() if len(cells) == n_rows}
+
+    def first_cells(self, names: Iterable[str]) -> dict[str, Column]:
+        """The first rows, typed, of those of these columns that have a value there."""
+        filled = [name for name in names if any(self.head.get(name, ()))]
+        if fresh := {name: self.head[name] for name in filled if name not in self._first_cells}:
+            self._first_cells.update(zip(fresh, read_table(fresh).columns.values(), strict=True))
+        return {name: self._first_cells[name] for name in filled}
 
     @property
     def readable(self) -> Sequence[str]:
@@ -100,6 +109,8 @@ class Survey:
         return self._repetitions[names]
 
     def _held_repetition(self, names: Sequence[str]) -> Repetition:
+        if found := self._hashed_repetition(names):
+            return found
         columns, counted = [*names, *filter(None, [self.candidate])], self._count(*names)
         codes = np.array([_codes(counted, name) for name in columns])
         known = (codes >= 0).all(axis=0)
@@ -111,15 +122,39 @@ class Survey:
         found = max(each, key=lambda one: (not one.is_even, one.effect), default=Repetition())
         return replace(found, gaps=int(counted.counts[~known].sum()))
 
+    def _hashed_repetition(self, names: Sequence[str]) -> Repetition | None:
+        """Without a Python object for each of a long file's ids."""
+        if self.candidate or (path := path_of(self.source)) is None:
+            return None
+        with naming(path):
+            if (columns := scan_ids(path, names)) is None:
+                return None
+        found = Repetition.of_sizes(_counted_keys(columns)[1])
+        return replace(found, gaps=len(columns[0].keys) - found.rows)
+
+    def may_have_sets(self, name: str, test: Callable[[Repetition], bool]) -> bool:
+        """False if a column's `repetition` fails the test, where that is quick to find."""
+        return bool(self.candidate or self._large(name)) or test(self.repetition(name))
+
     def sample(self, names: Sequence[str]) -> Table:
         """These columns in all rows or, of a large table, in evenly spaced runs of them."""
         if isinstance(self.source, Table):
             return self.source
         if not (whole := self._large(*names)):
-            return read_table(self.source, only=names)
+            return self._held(names)
         take = partial(_spaced_rows, max(whole.n_rows // _SAMPLED_ROWS, 1))
         columns = map(np.ma.concatenate, zip(*in_parallel(take, whole.parts()), strict=True))
         return read_table(dict(zip(whole.types, map(fetched_cells, columns), strict=True)))
+
+    def _held(self, names: Sequence[str]) -> Table:
+        """Several checks compare the same results, which are read once."""
+        if fresh := [name for name in names if name not in self._tables]:
+            self._tables.update(dict.fromkeys(fresh, read_table(self.source, only=fresh)))
+        if len({self._tables[name].n_rows for name in names}) > 1:
+            # A last row of totals shows only in some columns.
+            return read_table(self.source, only=names)
+        columns = {name: self._tables[name].columns[name] for name in names}
+        return replace(self._tables[names[0]], columns=columns)
 
     def first(self, names: Sequence[str]) -> Table | None:
         """These columns, if any, in the rows of a large table's `head` part."""
@@ -139,14 +174,16 @@ class Survey:
                 return found
             counted = self._distinct_cells(names)
         columns, n_rows = counted.table.columns, counted.table.n_rows
-        if set(names) == set(columns) and counted.counts.max(initial=0) > 1:
-            firsts = same = np.arange(n_rows)
-        else:
+        sizes, firsts = counted.counts, np.arange(n_rows)
+        if set(names) != set(columns) or sizes.max(initial=0) <= 1:
             hashes = row_hashes((columns[name] for name in names), n_rows)
-            _, firsts, same = np.unique(hashes, return_index=True, return_inverse=True)
-        labels = cell_values(columns[label])[firsts] if label else np.zeros(len(firsts))
-        sizes = np.bincount(same, counted.counts).astype(np.int64)
-        return DistinctRows(sizes, np.unique(labels, return_inverse=True)[1])
+            if has_twins(np.sort(hashes)):
+                _, firsts, same = np.unique(hashes, return_index=True, return_inverse=True)
+                sizes = np.bincount(same, sizes).astype(np.int64)
+        if not label:
+            return DistinctRows(sizes, np.zeros(len(sizes), np.intp))
+        labels = cell_values(columns[label])[firsts]
+        return DistinctRows(sizes, np.searchsorted(np.unique(labels), labels))
 
     def _distinct_cells(self, names: Sequence[str]) -> Counted:
         """Numbers are compared as numbers, which is quicker, unless a later cell is none."""
@@ -181,13 +218,16 @@ def _repetition_in_parts(whole: Part, ids: Sequence[Ids]) -> Repetition:
     return replace(found, gaps=whole.n_rows - found.rows)
 
 
+def _counted_keys(columns: Sequence[HashedIds]) -> tuple[Keys, NDArray[np.intp]]:
+    """The distinct combinations of ids, in the rows that have them all, and their counts."""
+    keys, gaps, _ = columns[0]
+    for column in columns[1:]:
+        keys, gaps = keys * _ODD_MULTIPLIER + column.keys, gaps | column.gaps
+    return np.unique(keys[~gaps], return_counts=True)
+
+
 def _key_counts(ids: Sequence[Ids], part: Part) -> Records:
-    keys: Keys = np.zeros(part.n_rows, np.uint64)
-    known = np.ones(part.n_rows, bool)
-    for column in ids:
-        hashes, gaps, _ = column.read(part)
-        keys, known = keys * _ODD_MULTIPLIER + hashes, known & ~gaps
-    distinct, counts = np.unique(keys[known], return_counts=True)
+    distinct, counts = _counted_keys([column.read(part) for column in ids])
     records = np.empty(len(distinct), [("key", np.uint64), ("rows", np.uint32)])
     records["key"], records["rows"] = distinct, counts
     return records
@@ -204,12 +244,12 @@ def _hashed_rows(source: Any, names: Sequence[str], label: str) -> DistinctRows 
     if (path := path_of(source)) is None or format_of(path) != "delimited":
         return None
     with naming(path):
-        if not (hashes := scan_hashes(path, names, [label] if label else [])):
-            return None
+        hashes = scan_hashes(path, names, label, _CLASS_BITS)
+    if hashes is None:
+        return None
     # With the class in a key's last bits, a plain sort does, which is the quickest.
-    rows, classes = hashes
-    keys, sizes = np.unique((rows & ~_CLASS_BITS) | (classes & _CLASS_BITS), return_counts=True)
-    own = (keys & _CLASS_BITS).astype(np.intp)
+    keys, sizes = np.unique(hashes, return_counts=True)
+    own = (keys & np.uint64(2**_CLASS_BITS - 1)).astype(np.intp)
     return DistinctRows(sizes, (np.cumsum(np.bincount(own) > 0) - 1)[own])
 
 

@@ -53,6 +53,8 @@ def judge_notes(columns: Columns, settings: Settings) -> Iterator[str]:
 
 
 def _average(scores: list[Floats], request: Request) -> Floats:
+    if len(scores) == 1 and np.isfinite(scores[0]).all():
+        return scores[0]
     known = np.isfinite(scores)
     counts, totals = known.sum(axis=0), np.where(known, scores, 0).sum(axis=0)
     return np.where(counts > 0, totals / np.maximum(counts, 1), sum(request.terms.range) / 2)

@@ -12,7 +12,7 @@ from certlearn.draws.entities import entity_columns
 from certlearn.draws.groups import one_row_of_each, with_own_ids
 from certlearn.draws.labelled_rows import refuse_by_other_columns
 from certlearn.draws.repeats import copies_note
-from certlearn.draws.results import AlternativeGrouping, ResultDraws, draws_of
+from certlearn.draws.results import AlternativeGrouping, ResultDraws, draws_of, examined_columns
 from certlearn.draws.surveys import Survey
 from certlearn.draws.weights import ask_about_weights
 from certlearn.errors import InputError
@@ -43,7 +43,7 @@ from certlearn.tables import (
 )
 from certlearn.tables.files import format_of, path_of
 from certlearn.tables.parquet import Part
-from certlearn.tables.parts import already_in_parts, open_parts
+from certlearn.tables.parts import already_in_parts, expect_passes, open_parts, scanned_lines
 from certlearn.tables.shuffling import Ids, ids_repeat
 
 _FORMATS_WITH_LISTS = ("json", "parquet", "feather")
@@ -90,6 +90,8 @@ def read_results(
             settings = replace(settings, item="")
     if whole and (whole.is_large or settings.streamed) and not hold:
         opened = dataclasses.replace(opened, census=ClassCensus(opened.table, whole.n_rows))
+    if whole is None:
+        _share_parse(opened, names, given, settings)
     try:
         counted = count_results(opened, settings)
     except InputError:
@@ -145,6 +147,18 @@ def _in_parts(source: ResultSource, settings: Settings, *, hold: bool) -> Part |
         return already_in_parts(source.table, ids)
     texts, numbers = columns_by_kind(settings, source.request)
     return open_parts(source.table, [*texts, *numbers], ids)
+
+
+def _share_parse(
+    source: ResultSource, names: list[str], given: Settings, settings: Settings
+) -> None:
+    """Parse a CSV file once, if it will be read both for its results and for what a draw is."""
+    if (n_rows := scanned_lines(source.table)) is None:
+        return
+    roles = roles_of(given, settings, has_classes=False)
+    if examined := examined_columns(Survey(source.table, names), roles, n_rows):
+        texts, numbers = columns_by_kind(settings, source.request)
+        expect_passes(source.table, [*texts, *numbers, *filter(None, [roles.ids]), *examined])
 
 
 def _draws(

@@ -45,7 +45,7 @@ class RawTable:
     types: Mapping[str, SourceType | None] = field(default_factory=dict)
 
 
-class _Coded(list[str]):
+class CodedCells(list[str]):
     """Text that came as codes into its distinct values, which spares `encode` finding them."""
 
     def __init__(self, distinct: list[str], codes: Rows) -> None:
@@ -80,7 +80,7 @@ def cells_of(values: Any) -> Cells:
     """The cells of a list, an array or a series."""
     if (series := _series(values)) is not None:
         values = _from_series(series)
-    if isinstance(values, _Coded):
+    if isinstance(values, CodedCells):
         return values
     if isinstance(values, np.ma.MaskedArray):
         values = values.tolist()
@@ -134,7 +134,7 @@ def _from_series(series: Any) -> Any:
         with suppress(TypeError):  # A column of objects may hold lists.
             codes, distinct = series.to_native().factorize()
             if set(map(type, levels := distinct.tolist())) == {str}:
-                return _Coded([*levels, ""], codes)
+                return CodedCells([*levels, ""], codes)
     return series.to_list()
 
 
@@ -176,7 +176,7 @@ def class_codes(labels: NDArray[Any]) -> tuple[NDArray[Any], Rows]:
 
 def encode(cells: Cells, missing: Collection[str]) -> Texts:
     """Cells as codes into their trimmed, sorted spellings."""
-    if isinstance(cells, _Coded) and "" in missing:
+    if isinstance(cells, CodedCells) and "" in missing:
         codes, spellings = cells.codes, list(map(str.strip, cells.distinct))
     elif isinstance(cells, list):
         # The row on which each cell first appears, in one pass with no Python loop.

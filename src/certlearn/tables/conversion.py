@@ -13,6 +13,7 @@ from typing import Any
 
 from certlearn.errors import InputError
 from certlearn.tables import parquet
+from certlearn.tables.csv_rows import csv_source, regular_rows
 from certlearn.tables.documents import flattened
 from certlearn.tables.files import count_lines, read_start
 from certlearn.tables.kinds import missing_markers
@@ -22,12 +23,7 @@ from certlearn.tables.packing import unpacked_blocks
 from certlearn.tables.parquet import Part, open_parquet
 from certlearn.tables.queries import ScratchFile, connect, fetch, literal, text_file
 from certlearn.tables.row_filter import is_summary
-from certlearn.tables.scans import (
-    csv_source,
-    line_numbers,
-    regular_dialect,
-    regular_rows,
-)
+from certlearn.tables.scans import line_numbers, regular_dialect
 from certlearn.tables.table import chosen
 from certlearn.tables.totals import may_end_in_total
 
@@ -37,12 +33,17 @@ _INTEGERS = {"BIGINT", "UBIGINT"}
 
 
 def has_many_lines(path: Path) -> bool:
-    return _has_more_lines(path, parquet.LARGE_ROWS, _version(path))
+    return lines_up_to_large(path) > parquet.LARGE_ROWS
+
+
+def lines_up_to_large(path: Path) -> int:
+    """The number of a file's lines, which are not counted much beyond those of a large table."""
+    return _counted_lines(path, parquet.LARGE_ROWS, _version(path))
 
 
 @lru_cache(2)  # One job asks several times.
-def _has_more_lines(path: Path, most: int, version: object) -> bool:
-    return count_lines(path, most) > most
+def _counted_lines(path: Path, most: int, version: object) -> int:
+    return count_lines(path, most)
 
 
 def _version(path: Path) -> tuple[int, ...]:

@@ -3,6 +3,9 @@
 import re
 from datetime import UTC, datetime
 
+import numpy as np
+from numpy.typing import NDArray
+
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
 )
@@ -38,6 +41,10 @@ _TIME_OF_DAY = re.compile(
     re.IGNORECASE,
 )
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:.*)?")
+# With every digit as 0.
+_PLAIN_SHAPE = re.compile(rb"(0000-00-00([T ]00:00(:00(\.0{1,6})?)?)?)?")
+_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+_IN_UTC = re.compile(r"(?<=:\d\d|\d\d\d)(?:Z|\+00:00)$", re.MULTILINE)
 _EITHER_ORDER = re.compile(r"(?:[A-Za-z]+,? )?\d\d?[-/]\d\d?[-/]\d\d")
 
 
@@ -61,6 +68,22 @@ def parse_date(text: str, day_first: bool) -> float | None:
         if found := spelling.fullmatch(lowered):
             return _seconds({k: v for k, v in found.groupdict().items() if v}, day_first)
     return None
+
+
+def plain_dates(cells: list[str]) -> NDArray[np.datetime64] | None:
+    """The quick way for cells that are all empty or like 2024-01-31 23:59:59, perhaps in UTC."""
+    for part in (cells[:20], cells):
+        text = "\n".join(part)
+        if "Z" in text or "+" in text:
+            text = _IN_UTC.sub("", text)
+            part = text.split("\n")
+        shapes = text.encode(errors="replace").translate(_DIGITS_AS_ZERO).split(b"\n")
+        if not all(map(_PLAIN_SHAPE.fullmatch, set(shapes))) or "0000-" in text:
+            return None
+    try:
+        return np.array(part, "datetime64[us]") if len(shapes) == len(cells) else None
+    except ValueError:
+        return None
 
 
 def parse_time_of_day(text: str) -> float | None:

@@ -3,7 +3,7 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
@@ -17,7 +17,7 @@ from certlearn.tables.grids import PackedGrid, read_grid
 from certlearn.tables.layout import HEAD_ROWS, Layout, Record, filled, find_layout
 from certlearn.tables.numerals import decimal_marks, is_number
 from certlearn.tables.packing import unpacking
-from certlearn.tables.passes import shared_by_passes
+from certlearn.tables.passes import once_per_job, shared_by_passes
 from certlearn.tables.settings import read_options
 from certlearn.tables.table import LONGEST_CELL, chosen
 
@@ -54,7 +54,7 @@ def _text_of(data: bytes) -> _DelimitedText:
     if (nul := data.find(b"\0")) >= 0:
         line = data.count(b"\n", 0, nul) + 1
         raise InputError(f"line {line} holds binary data (a zero byte). Save it as CSV in UTF-8.")
-    return _DelimitedText(data, encoding, _dialect(text_lines(data, encoding)))
+    return _DelimitedText(data, encoding, _dialect(_head_lines(text_lines(data, encoding))))
 
 
 def read_delimited(path: Path, only: Iterable[str] | None) -> RawTable:
@@ -67,13 +67,10 @@ def read_delimited(path: Path, only: Iterable[str] | None) -> RawTable:
     return raw
 
 
+@once_per_job
 def peek(path: Path) -> Dialect | None:
     """The dialect from the start of a file, if that is UTF-8 and long enough to settle it."""
-    return _dialect_at(read_start(path, 4 * _HEAD_BYTES + 2**16))
-
-
-@lru_cache(maxsize=1)  # A job looks at its file's start several times.
-def _dialect_at(start: bytes) -> Dialect | None:
+    start = read_start(path, 4 * _HEAD_BYTES + 2**16)
     with suppress(UnicodeDecodeError):
         if b"\0" not in start:
             lines = text_lines(start, "utf-8-sig")
@@ -120,19 +117,16 @@ def _records(lines: Iterable[str], separator: str, strict: bool = True) -> Itera
             line += 1
 
 
-def _head_lines(lines: Iterable[str]) -> list[str]:
-    head, size = [], 0
-    for line in lines:
+def _head_lines(lines: io.TextIOWrapper) -> tuple[str, ...]:
+    head = lines.readlines(_HEAD_BYTES)
+    while len(head) < 10 and (line := lines.readline()):
         head.append(line)
-        size += len(line)
-        if size > _HEAD_BYTES and len(head) >= 10:
-            break
-    return head
+    return tuple(head)
 
 
-def _dialect(lines: Iterable[str]) -> Dialect:
-    text = _head_lines(lines)
-    heads = {mark: _head(text, mark) for mark in ("\t", ";", "|", ",", " ", NO_SEPARATOR)}
+@lru_cache(maxsize=1)  # A look at a file's start, and its reader, come to the same lines.
+def _dialect(lines: tuple[str, ...]) -> Dialect:
+    heads = {mark: _head(lines, mark) for mark in ("\t", ";", "|", ",", " ", NO_SEPARATOR)}
     separator = max(heads, key=lambda mark: _fit(mark, heads[mark]))
     head = heads[separator]
     layout = find_layout(head)
@@ -142,20 +136,20 @@ def _dialect(lines: Iterable[str]) -> Dialect:
 
 def _decimal(separator: str, cells: list[str]) -> str | None:
     """The mark for columns such as 1.234 and 1,234, which do not show their own."""
-    marks = decimal_marks(cells)
     if separator == ",":
-        return None if marks == {","} else "."
-    if marks:
+        # The first number with a point settles it.
+        return "." if "." in decimal_marks(cells) or "," not in decimal_marks(cells) else None
+    if marks := set(decimal_marks(cells)):
         return marks.pop() if len(marks) == 1 else None
     has_commas = any("," in cell and is_number(cell.strip()) for cell in cells)
     # Semicolons hint at a country that writes a thousand as 1.000.
     return None if has_commas or separator == ";" else "."
 
 
-def _head(lines: list[str], separator: str) -> list[Record]:
+def _head(lines: Sequence[str], separator: str) -> list[Record]:
     records = list(islice(_records(lines, separator, strict=False), HEAD_ROWS))
     # The head may end inside a quoted cell.
-    is_cut = len(records) > 2 and sum(map(len, lines)) > _HEAD_BYTES
+    is_cut = len(records) > 2 and len("".join(lines)) > _HEAD_BYTES
     return records[:-1] if is_cut else records
 
 

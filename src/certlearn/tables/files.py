@@ -13,6 +13,7 @@ import numpy as np
 
 from certlearn.errors import InputError
 from certlearn.tables.packing import UNPACKING_ERRORS, packing_of, unpacked_blocks, unpacking
+from certlearn.tables.passes import once_per_job
 from certlearn.tables.paths import checked_path
 from certlearn.tables.settings import read_options
 
@@ -94,6 +95,7 @@ def text_lines(data: bytes, encoding: str) -> io.TextIOWrapper:
     return io.TextIOWrapper(io.BytesIO(data), encoding, newline="")
 
 
+@once_per_job
 def format_of(path: Path) -> str:
     """By content first: files are often misnamed."""
     if path.is_dir():

@@ -9,9 +9,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from certlearn.errors import InputError
-from certlearn.tables.cells import EMPTY, Cells, SourceType, cells_of, encode, sequence_cells
+from certlearn.tables.cells import (
+    EMPTY,
+    Cells,
+    CodedCells,
+    SourceType,
+    cells_of,
+    encode,
+    sequence_cells,
+)
 from certlearn.tables.columns import Column, Dates, Numbers, Texts
-from certlearn.tables.dates import has_two_orders, is_date, parse_date, parse_time_of_day
+from certlearn.tables.dates import (
+    has_two_orders,
+    is_date,
+    parse_date,
+    parse_time_of_day,
+    plain_dates,
+)
 from certlearn.tables.numerals import has_leading_zeros, is_number, parse_number, plain_numbers
 from certlearn.tables.settings import read_options
 from certlearn.tables.table import LONGEST_CELL, Table, shown
@@ -127,11 +141,15 @@ def as_column(
     """Numbers if every filled cell is a number, dates if every one is a date, else text."""
     if not isinstance(cells, list):
         if cells.dtype.kind == "M":
-            since = cells.astype("datetime64[us]") - np.datetime64(0, "us")
-            return Dates(np.asarray(since / np.timedelta64(1, "s")))
+            return _as_dates(cells)
         return as_texts(cells) if cells.dtype.kind == "b" else Numbers(cells.astype(np.float64))
-    if decimal == "." and (values := plain_numbers(cells)) is not None:
-        return Numbers(values)
+    distinct, rows = (
+        (cells.distinct, cells.codes) if isinstance(cells, CodedCells) else (cells, slice(None))
+    )
+    if decimal == "." and (values := plain_numbers(distinct)) is not None:
+        return Numbers(values[rows])
+    if any(distinct) and (moments := plain_dates(distinct)) is not None:
+        return _as_dates(moments[rows])
     texts = as_texts(cells, missing)
     if not texts.levels:
         return Numbers(np.full(len(cells), np.nan))
@@ -144,6 +162,11 @@ def as_column(
     if all(map(is_date, probes)) and (dates := _read_dates(texts, day_first)).is_clear:
         return Dates(dates.spread(texts), dates.convention)
     return texts
+
+
+def _as_dates(moments: NDArray[Any]) -> Dates:
+    since = moments.astype("datetime64[us]") - np.datetime64(0, "us")
+    return Dates(np.asarray(since / np.timedelta64(1, "s")))
 
 
 def are_codes(cells: Cells, column: Column, source_type: SourceType | None) -> bool:

@@ -36,7 +36,7 @@ class Layout(Struct, frozen=True):
 
 
 def filled(row: Sequence[str]) -> int:
-    return sum(1 for cell in row if cell.strip())
+    return len([cell for cell in row if cell.strip()])
 
 
 def is_rule(row: Sequence[str]) -> bool:

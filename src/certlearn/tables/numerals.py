@@ -1,7 +1,7 @@
 """Numbers as people write them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from unicodedata import normalize
 
@@ -66,14 +66,13 @@ def has_leading_zeros(cells: Iterable[str]) -> bool:
     return _LEADING_ZERO.search("\n".join(["", *cells, ""])) is not None
 
 
-def decimal_marks(cells: Iterable[str]) -> set[str]:
+def decimal_marks(cells: Iterable[str]) -> Iterator[str]:
     """The marks of the numbers that allow only one reading."""
-    found: set[str] = set()
     for cell in cells:
         if "." in cell or "," in cell:
             marks = [mark for mark in ".," if parse_number(cell.strip(), mark) is not None]
-            found.update(marks if len(marks) == 1 else ())
-    return found
+            if len(marks) == 1:
+                yield marks[0]
 
 
 def label_key(text: str, *, keep_case: bool = False) -> str:

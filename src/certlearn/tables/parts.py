@@ -7,12 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from certlearn.errors import InputError
-from certlearn.tables.conversion import convert_delimited, convert_json_lines, has_many_lines
+from certlearn.tables.conversion import (
+    convert_delimited,
+    convert_json_lines,
+    has_many_lines,
+    lines_up_to_large,
+)
+from certlearn.tables.csv_rows import sharing_rows
 from certlearn.tables.files import format_of, naming, path_of
 from certlearn.tables.logs import files_read
 from certlearn.tables.parquet import Part, open_parquet
 from certlearn.tables.parquet_folders import data_files
 from certlearn.tables.passes import sharing_parses
+from certlearn.tables.scans import load_for_scans, may_load
 from certlearn.tables.table import chosen
 
 _CONVERTERS = {"delimited": convert_delimited, "json": convert_json_lines}
@@ -54,6 +61,22 @@ def already_in_parts(source: Any, names: list[str]) -> Part | None:
         return open_parquet(path, names) if format_of(path) == "parquet" else None
 
 
+def scanned_lines(source: Any) -> int | None:
+    """The lines of a CSV file that is held, and is long enough for DuckDB; else None."""
+    if (path := path_of(source)) is None:
+        return None
+    with naming(path):
+        is_scanned = format_of(path) == "delimited" and may_load(path) and not has_many_lines(path)
+        return lines_up_to_large(path) if is_scanned else None
+
+
+def expect_passes(source: Any, names: Iterable[str]) -> None:
+    """Say that the job will read these columns in several passes, which can then share a parse."""
+    if (path := path_of(source)) and scanned_lines(path):
+        with naming(path):
+            load_for_scans(path, names)
+
+
 @contextmanager
 def unchanging(*sources: Any) -> Iterator[None]:
     """One job. It reads a table several times, and each pass relies on what the others saw.
@@ -63,7 +86,7 @@ def unchanging(*sources: Any) -> Iterator[None]:
     before = [(path, _state(path)) for path in map(path_of, sources) if path]
     token = _COPIES.set(list(_COPIES.get() or []))
     try:
-        with sharing_parses():
+        with sharing_parses(), sharing_rows():
             yield
     finally:
         _COPIES.reset(token)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from certlearn.tables.settings import ReadOptions, read_options
@@ -21,15 +22,33 @@ class _Parse(NamedTuple):
 
 # By parser, its latest work in this job.
 _LATEST: ContextVar[dict[object, _Parse] | None] = ContextVar("latest_parses", default=None)
+# By function and file, what this job has found.
+_FOUND: ContextVar[dict[tuple[object, Path], Any] | None] = ContextVar("found", default=None)
 
 
 @contextmanager
 def sharing_parses() -> Iterator[None]:
-    token = _LATEST.set({})
+    latest, found = _LATEST.set({}), _FOUND.set({})
     try:
         yield
     finally:
-        _LATEST.reset(token)
+        _LATEST.reset(latest)
+        _FOUND.reset(found)
+
+
+def once_per_job(look: Callable[[Path], Parsed]) -> Callable[[Path], Parsed]:
+    """For a function of a file's bytes alone, whose result nobody changes."""
+
+    @wraps(look)
+    def remembered(path: Path) -> Parsed:
+        if (found := _FOUND.get()) is None:
+            return look(path)
+        if (look, path) not in found:
+            found[look, path] = look(path)
+        result: Parsed = found[look, path]
+        return result
+
+    return remembered
 
 
 def shared_by_passes(parse: Callable[[bytes], Parsed]) -> Callable[[bytes], Parsed]:

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from certlearn.errors import InputError
-from certlearn.tables.cells import Cells, RawTable, cells_of
+from certlearn.tables.cells import Cells, CodedCells, RawTable, cells_of
 from certlearn.tables.kinds import MISSING
 from certlearn.tables.numerals import parse_number
 from certlearn.tables.packing import packing_of, unpacked_blocks
@@ -34,12 +34,13 @@ _OFFLINE: dict[str, Any] = {
 
 
 @contextmanager
-def connect(threads: int | None = None) -> Iterator[Any]:
+def connect(threads: int | None = None, database: Any = None) -> Iterator[Any]:
     """With one thread, each query runs on its caller's, in a database that is set up only once."""
     import duckdb
 
     try:
-        with _unthreaded().cursor() if threads == 1 else _database() as connection:
+        shared = _unthreaded() if threads == 1 else database
+        with shared.cursor() if shared else new_database() as connection:
             connection.execute("SET enable_progress_bar = false")
             yield connection
     except duckdb.Error as error:
@@ -48,7 +49,7 @@ def connect(threads: int | None = None) -> Iterator[Any]:
         raise InputError(f"it cannot be read ({str(error).splitlines()[0]}).") from None
 
 
-def _database(**settings: Any) -> Any:
+def new_database(**settings: Any) -> Any:
     import duckdb
 
     return duckdb.connect(config=_OFFLINE | settings)
@@ -56,7 +57,7 @@ def _database(**settings: Any) -> Any:
 
 @cache
 def _unthreaded() -> Any:
-    return _database(threads=1, enable_external_file_cache=False)
+    return new_database(threads=1, enable_external_file_cache=False)
 
 
 def literal(text: str) -> str:
@@ -133,6 +134,16 @@ def file_literal(path: Path) -> Iterator[str]:
 
 def fetch(connection: Any, query: str) -> list[Any]:
     return list(connection.execute(query).fetchnumpy().values())
+
+
+def fetch_coded(connection: Any, rows: str, column: str) -> CodedCells:
+    """A column of text that repeats, without making a Python object of every cell."""
+    distinct = f"SELECT DISTINCT {column} FROM {rows} WHERE {column} IS NOT NULL"
+    connection.execute(f"CREATE OR REPLACE TYPE levels AS ENUM ({distinct})")
+    [levels] = fetch(connection, "SELECT unnest(enum_range(NULL::levels))")
+    code = f"coalesce(enum_code({column}::levels)::INTEGER, {len(levels)})"
+    [codes] = fetch(connection, f"SELECT {code} FROM {rows}")
+    return CodedCells([*levels.tolist(), ""], codes)
 
 
 def fetched_cells(values: Any) -> Cells:

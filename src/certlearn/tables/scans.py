@@ -14,8 +14,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from certlearn.errors import InputError
-from certlearn.tables.cells import Cells, RawTable
+from certlearn.tables.cells import Cells, CodedCells, RawTable
 from certlearn.tables.columns import Rows
+from certlearn.tables.csv_rows import (
+    CsvRows,
+    has_loaded,
+    irregular_row,
+    load_rows,
+    opened_rows,
+    regular_rows,
+    stop_at,
+)
 from certlearn.tables.delimited import Dialect, peek, row_starts
 from certlearn.tables.kinds import MISSING, missing_markers
 from certlearn.tables.layout import Layout
@@ -24,27 +33,36 @@ from certlearn.tables.numerals import has_leading_zeros, plain_numbers
 from certlearn.tables.packing import packing_of, unpacked_blocks
 from certlearn.tables.queries import (
     Groups,
-    blanked,
-    connect,
     fetch,
+    fetch_coded,
     fetched_cells,
     literal,
-    text_file,
 )
-from certlearn.tables.row_filter import SUMMARY
-from certlearn.tables.shuffling import has_twins
+from certlearn.tables.shuffling import HashedIds, Ids, has_twins
 from certlearn.tables.table import chosen, matches
 from certlearn.tables.totals import may_end_in_total, may_hold_total
 
 # Below this size the full reader is done before DuckDB is imported.
-LEAST_BYTES = 2**19
+LEAST_BYTES = 2**20
+# A larger file is parsed for each scan, so that it does not fill the memory.
+_MOST_LOADED_BYTES = 2**28
 _MOST_COLUMNS, _FEW_NUMBERS = 1000, 4
 _BLOCK = 2**18
-_BLANKS = r'[\x00-\x20"\x{85}\x{feff}\pZ]*'
 
 
-def scan_rows(path: Path, only: Iterable[str] | None, as_text: Iterable[str]) -> RawTable | None:
-    if not (dialect := regular_dialect(path, 8 * LEAST_BYTES)):
+def may_load(path: Path) -> bool:
+    return LEAST_BYTES <= path.stat().st_size <= _MOST_LOADED_BYTES and not packing_of(path)
+
+
+def load_for_scans(path: Path, names: Iterable[str]) -> None:
+    """Parse these columns once, where each of the job's scans would parse the file."""
+    if dialect := regular_dialect(path, 0):
+        load_rows(path, dialect, chosen(dialect.layout.positions, names, "it"))
+
+
+def scan_rows(path: Path, only: list[str] | None, as_text: Iterable[str]) -> RawTable | None:
+    is_loaded = only is not None and has_loaded(path, only)
+    if not (dialect := regular_dialect(path, 0 if is_loaded else 4 * LEAST_BYTES)):
         return None
     names = chosen(dialect.layout.positions, only, "it")
     texts = {match for text in as_text for match in matches(text, names)}
@@ -57,12 +75,11 @@ def scan_chosen(path: Path, rows: Rows) -> RawTable | None:
     if not (dialect := regular_dialect(path, 0)):
         return None
     numbers = ", ".join(map(str, (rows + 1).tolist()))
-    with connect() as connection, text_file(path) as file:
-        source = csv_source(file, dialect, numbered=True)
-        query = f"SELECT * FROM {source} WHERE ordinality IN ({numbers}) ORDER BY ordinality"
-        columns = fetch(connection, query)
     positions, ranks = dialect.layout.positions, rows.argsort().argsort()
-    cells = [fetched_cells(columns[at][ranks]) for at in positions.values()]
+    listed = ", ".join(f"c{at}" for at in positions.values())
+    with opened_rows(path, dialect, positions, numbered=True) as (connection, source, _):
+        query = f"SELECT {listed} FROM {source} WHERE ordinality IN ({numbers}) ORDER BY ordinality"
+        cells = [fetched_cells(column[ranks]) for column in fetch(connection, query)]
     raw = RawTable(list(positions), cells, len(rows), missing=missing_markers())
     return None if _may_be_misread(cells) else raw
 
@@ -81,17 +98,29 @@ def scan_groups(
     return _scan(path, dialect, names, numeric, grouped, distinct)
 
 
-def scan_hashes(path: Path, *column_sets: Sequence[str]) -> list[NDArray[np.uint64]] | None:
-    """For each set of columns, a hash of every row's cells as typed."""
+def scan_hashes(
+    path: Path, names: Sequence[str], tag: str, tag_bits: int
+) -> NDArray[np.uint64] | None:
+    """A hash of each row's cells as typed, whose last bits hash the column `tag` alone, if any."""
     if not (dialect := regular_dialect(path, LEAST_BYTES)):
         return None
-    positions = dialect.layout.positions
-    cells = (", ".join(f"c{positions[name]}" for name in names) for names in column_sets)
-    hashes = ", ".join(f"hash({listed or 0})" for listed in cells)
-    with suppress(InputError), connect() as connection, text_file(path) as file:
-        rows = regular_rows(csv_source(file, dialect), dialect, [])
-        return fetch(connection, f"SELECT {hashes} FROM {rows}")
+    positions, mask = dialect.layout.positions, f"{2**tag_bits - 1}::UBIGINT"
+    cells = ", ".join(f"c{positions[name]}" for name in names)
+    key = f"hash({cells}) & ~{mask} | (hash({f'c{positions[tag]}' if tag else 0}) & {mask})"
+    with suppress(InputError), opened_rows(path, dialect, names) as (connection, rows, are_loaded):
+        regular = rows if are_loaded else regular_rows(rows, dialect, [])
+        keys: NDArray[np.uint64] = fetch(connection, f"SELECT {key} FROM {regular}")[0]
+        return keys
     return None
+
+
+def scan_ids(path: Path, names: Sequence[str]) -> list[HashedIds] | None:
+    """Each of these columns as hashes, if the job has loaded them."""
+    if not (has_loaded(path, names) and (dialect := regular_dialect(path, 0))):
+        return None
+    cells, missing = dialect.layout.positions, missing_markers()
+    with opened_rows(path, dialect, names) as (connection, rows, _):
+        return [Ids(n).hashed(connection, rows, f"c{cells[n]}", "VARCHAR", missing) for n in names]
 
 
 def regular_dialect(path: Path, least_bytes: int) -> Dialect | None:
@@ -128,43 +157,19 @@ def _scan(
     grouped: bool,
     distinct: str | None = None,
 ) -> Groups | None:
-    selected, doubts = [], []
-    gaps = ", ".join(map(literal, MISSING))
-    is_bare = len(numbers) > _FEW_NUMBERS and not grouped and _lacks_odd_numbers(path, dialect)
-    for name in names:
-        cell = f"c{dialect.layout.positions[name]}"
-        filled = [text for text in _head_cells(dialect, name) if text not in MISSING]
-        is_plain = plain_numbers(filled) is not None and not has_leading_zeros(filled)
-        if name in numbers and dialect.decimal == "." and is_plain:
-            number = f"try_cast({cell} AS DOUBLE)"
-            if is_bare:
-                stop = f"CASE WHEN trim({cell}) NOT IN ({gaps}) THEN error('irregular') END"
-                selected.append(f"coalesce({number}, {stop})")
-                continue
-            selected.append(number)
-            # DuckDB alone takes 1_0, +-1 and nan(1) for numbers.
-            doubts.append(
-                f"CASE WHEN isfinite({number}) THEN contains({cell}, '_') OR contains({cell}, '+-')"
-                f" ELSE trim({cell}) NOT IN ({gaps}) END"
-            )
-        else:
-            selected.append(cell)
-    if distinct is not None:
-        ids = f"hash(trim(c{dialect.layout.positions[distinct]}))"
-        selected.append(f"list({ids})" if grouped else ids)
-    irregular, grouping = _irregular_row(dialect.layout), "GROUP BY ALL" if grouped else ""
-    if grouped and "c0" in selected:
-        # Each distinct first cell is looked at once. count(*) keeps the test after the grouping.
-        irregular = f"CASE WHEN c0 IS NULL THEN {irregular} ELSE false END"
-        doubt = f"count(*) > 0 AND {_irregular_row(dialect.layout, 'c0')}"
-        grouping += f" HAVING {_stop_at([doubt])}"
+    selected, doubts = _selected(path, dialect, names, numbers, grouped)
     try:
-        with connect() as connection, text_file(path) as file:
+        with opened_rows(path, dialect, [*names, *filter(None, [distinct])]) as rows:
+            if grouped or not rows.are_loaded:
+                coded = {}
+            else:
+                coded = _repeating_texts(rows, dialect, names, selected)
+            listed = [cell for cell in selected if cell not in coded]
+            if distinct is not None:
+                ids = f"hash(trim(c{dialect.layout.positions[distinct]}))"
+                listed.append(f"list({ids})" if grouped else ids)
             *columns, counts = fetch(
-                connection,
-                f"SELECT {', '.join([*selected, 'count(*)' if grouped else '1::BIGINT'])} "
-                f"FROM {csv_source(file, dialect)} "
-                f"WHERE {_stop_at([irregular, *doubts])} {grouping}",
+                rows.connection, _query(rows, dialect.layout, listed, doubts, grouped)
             )
     except InputError:
         return None
@@ -172,7 +177,8 @@ def _scan(
         hashes = np.concatenate(list(hashes)) if grouped else hashes
         if has_twins(np.sort(hashes)):
             return None
-    cells = [fetched_cells(column) for column in columns]
+    fetched = map(fetched_cells, columns)
+    cells = [coded[cell] if cell in coded else next(fetched) for cell in selected]
     if _may_be_misread(cells):
         return None
     tall = cells if grouped or not len(counts) else filter(may_end_in_total, cells)
@@ -191,19 +197,70 @@ def _scan(
     return raw, np.array(counts)
 
 
+def _selected(
+    path: Path, dialect: Dialect, names: list[str], numbers: Collection[str], grouped: bool
+) -> tuple[list[str], list[str]]:
+    """Each column's expression, and the conditions under which DuckDB may misread a number."""
+    selected, doubts = [], []
+    gaps = ", ".join(map(literal, MISSING))
+    is_bare = len(numbers) > _FEW_NUMBERS and not grouped and _lacks_odd_numbers(path, dialect)
+    for name in names:
+        cell = f"c{dialect.layout.positions[name]}"
+        filled = [text for text in _head_cells(dialect, name) if text not in MISSING]
+        is_plain = plain_numbers(filled) is not None and not has_leading_zeros(filled)
+        if not (name in numbers and dialect.decimal == "." and is_plain):
+            selected.append(cell)
+            continue
+        number = f"try_cast({cell} AS DOUBLE)"
+        if is_bare:
+            stop = f"CASE WHEN trim({cell}) NOT IN ({gaps}) THEN error('irregular') END"
+            selected.append(f"coalesce({number}, {stop})")
+            continue
+        selected.append(number)
+        # DuckDB alone takes 1_0, +-1 and nan(1) for numbers.
+        doubts.append(
+            f"CASE WHEN isfinite({number}) THEN contains({cell}, '_') OR contains({cell}, '+-')"
+            f" ELSE trim({cell}) NOT IN ({gaps}) END"
+        )
+    return selected, doubts
+
+
+def _repeating_texts(
+    rows: CsvRows, dialect: Dialect, names: list[str], selected: list[str]
+) -> dict[str, CodedCells]:
+    """By expression, the columns that are read as text, and repeat in their first rows."""
+    found = {}
+    for name, cell in zip(names, selected, strict=True):
+        first = _head_cells(dialect, name)
+        if cell == f"c{dialect.layout.positions[name]}" and len(set(first)) < 0.9 * len(first):
+            found[cell] = fetch_coded(rows.connection, rows.source, cell)
+    return found
+
+
+def _query(
+    rows: CsvRows, layout: Layout, selected: list[str], doubts: list[str], grouped: bool
+) -> str:
+    """The last column counts each row. It stops with an error at what it may misread."""
+    irregular, grouping = irregular_row(layout), "GROUP BY ALL" if grouped else ""
+    if rows.are_loaded:
+        irregular = "false"
+    elif grouped and "c0" in selected:
+        # Each distinct first cell is looked at once. count(*) keeps the test after the grouping.
+        irregular = f"CASE WHEN c0 IS NULL THEN {irregular} ELSE false END"
+        doubt = f"count(*) > 0 AND {irregular_row(layout, 'c0')}"
+        grouping += f" HAVING {stop_at([doubt])}"
+    listed = ", ".join([*selected, "count(*)" if grouped else "1::BIGINT"])
+    return f"SELECT {listed} FROM {rows.source} WHERE {stop_at([irregular, *doubts])} {grouping}"
+
+
 def line_numbers(path: Path, dialect: Dialect, n_rows: int) -> LineNumbers:
     path = path.resolve()
     return LineNumbers(path, dialect.layout.start + 1, n_rows, partial(row_starts, path, dialect))
 
 
-def regular_rows(source: str, dialect: Dialect, cells: Iterable[str]) -> str:
-    """The rows of `csv_source`, which stop with an error at any that the full reader must see."""
-    misread = [f"""contains({cell}, ' "') OR contains({cell}, chr(0))""" for cell in cells]
-    return f"{source} WHERE {_stop_at([_irregular_row(dialect.layout), *misread])}"
-
-
 def _may_be_misread(cells: list[Cells]) -> bool:
-    texts = ("\n".join(column) for column in cells if isinstance(column, list))
+    spellings = (column.distinct if isinstance(column, CodedCells) else column for column in cells)
+    texts = ("\n".join(column) for column in spellings if isinstance(column, list))
     return any(' "' in text or "\0" in text for text in texts)
 
 
@@ -218,33 +275,3 @@ def _lacks_odd_numbers(path: Path, dialect: Dialect) -> bool:
             return False
         blocks = iter(partial(file.read, _BLOCK), b"")
         return not any(b"_" in block or b"+" in block or b"(" in block for block in blocks)
-
-
-def _stop_at(doubts: list[str]) -> str:
-    stops = " ".join(f"WHEN {doubt} THEN error('irregular')" for doubt in doubts)
-    return f"CASE {stops} ELSE true END"
-
-
-def _irregular_row(layout: Layout, lead: str | None = None) -> str:
-    """True for all rows that could be empty, a summary or a repeated header."""
-    lead = lead or ("coalesce(c0, c1, '')" if layout.width > 1 else "coalesce(c0, '')")
-    name = next(filter(None, layout.header or []), "")
-    escaped = "".join(f"\\x{{{ord(character):x}}}" for character in name)
-    pattern = f"{_BLANKS}(?:(?i:{SUMMARY}){_BLANKS}:?|{escaped})?{_BLANKS}"
-    # Most first cells start with a digit, and need no closer look.
-    is_plain = "false" if name[:1].isdigit() else "c0 BETWEEN '0' AND '9~'"
-    return f"CASE WHEN {is_plain} THEN false ELSE regexp_full_match({lead}, {literal(pattern)}) END"
-
-
-def csv_source(file: str, dialect: Dialect, numbered: bool = False) -> str:
-    """The columns c0, c1, … as text and, if `numbered`, the column `ordinality`."""
-    names = [f"c{i}" for i in range(dialect.layout.width)]
-    columns = ", ".join(f"{name}: 'VARCHAR'" for name in names)
-    rows = (
-        f"read_csv({file}, columns = {{{columns}}}, auto_detect = false, header = false, "
-        f"skip = {dialect.layout.start}, delim = {literal(dialect.separator)}, "
-        # Smaller than the default, so that a file of a few megabytes is shared among the cores.
-        f"""quote = '"', escape = '"', strict_mode = true, buffer_size = {2**22})"""
-    )
-    cells = ", ".join(f"{blanked(name)} AS {name}" for name in names)
-    return f"(SELECT * REPLACE ({cells}) FROM {rows} {'WITH ORDINALITY' if numbered else ''})"

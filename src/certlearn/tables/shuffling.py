@@ -1,10 +1,10 @@
 """Bringing together the rows that share an id, where the ids are too many to hold."""
 
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -41,6 +41,13 @@ _UNPADDED = r"""CASE WHEN strlen(id) > length(id) THEN nfc_normalize(id)
 _FOLDED = "replace(replace(lower(id), 'ß', 'ss'), '\u03c2', '\u03c3')"
 
 
+class HashedIds(NamedTuple):
+    keys: Keys
+    gaps: NDArray[np.bool_]
+    # With `marks_case`, a mark of each cell's own spelling.
+    spellings: NDArray[np.uint16] | None
+
+
 class Ids(Struct, frozen=True):
     """A column of ids, read as 64-bit hashes. Distinct integers have distinct hashes."""
 
@@ -50,13 +57,20 @@ class Ids(Struct, frozen=True):
     folds_case: bool = False
     marks_case: bool = False
 
-    def read(self, part: Part) -> tuple[Keys, NDArray[np.bool_], NDArray[np.uint16] | None]:
-        """The hashes, the gaps and, with `marks_case`, a mark of each cell's own spelling."""
-        kind, steps = part.types[self.name], [part.column(self.name)]
+    def read(self, part: Part) -> HashedIds:
+        with naming(part.path), part.opened() as (connection, rows):
+            cell, kind = part.column(self.name), part.types[self.name]
+            return self.hashed(connection, rows, cell, kind, part.missing)
+
+    def hashed(
+        self, connection: Any, rows: str, cell: str, kind: str, missing: Collection[str]
+    ) -> HashedIds:
+        """Of the column `cell` of `rows`, which has DuckDB's type `kind`."""
+        steps = [cell]
         selected = ["hash(id)", "id IS NULL"]
         if kind == "VARCHAR":
             steps += [_TRIMMED, _AS_DIGITS, _IN_FULL, _UNPADDED] if self.as_labels else [_TRIMMED]
-            markers = ", ".join(map(literal, part.missing))
+            markers = ", ".join(map(literal, missing))
             selected[1] = (
                 f"CASE WHEN strlen(id) > 4 THEN false ELSE id IS NULL OR id IN ({markers}) END"
             )
@@ -66,11 +80,10 @@ class Ids(Struct, frozen=True):
                 selected.append("(hash(id) >> 48)::USMALLINT")
         elif kind in ("FLOAT", "DOUBLE"):
             selected[1] = "id IS NULL OR isnan(id)"
-        with naming(part.path), part.opened() as (connection, rows):
-            for step in steps:
-                rows = f"(SELECT {step} AS id FROM {rows})"
-            keys, gaps, *marks = fetch(connection, f"SELECT {', '.join(selected)} FROM {rows}")
-        return keys, gaps, marks[0] if marks else None
+        for step in steps:
+            rows = f"(SELECT {step} AS id FROM {rows})"
+        keys, gaps, *marks = fetch(connection, f"SELECT {', '.join(selected)} FROM {rows}")
+        return HashedIds(keys, gaps, marks[0] if marks else None)
 
 
 def shuffled(runs: Iterable[Records]) -> Iterator[Records]:

@@ -142,7 +142,7 @@ def _worksheet(book: "CalamineWorkbook", name: str, size: int, data: bytes) -> W
     rows = sheet.to_python(skip_empty_area=False)
     # Numbers may have been typed as text; the real ones are then spelled to match.
     typed = (cell for row in rows[:HEAD_ROWS] for cell in row if isinstance(cell, str))
-    decimal = "," if decimal_marks(typed) == {","} else "."
+    decimal = "," if set(decimal_marks(typed)) == {","} else "."
     spelled = spell if decimal == "." else _with_decimal_comma
     grid = [list(map(spelled, row)) for row in rows]
     unmerge(grid, [Merge(range(a[0], z[0] + 1), range(a[1], z[1] + 1)) for a, z in corners])

@@ -22,6 +22,7 @@ from certlearn.sources.sheet_tags import Tag, TaggedDesign, like_predictions, se
 from certlearn.sources.sheets import ROW, TAG, marks_of
 from certlearn.tables import Table, Texts, column_names, read_table, write_csv
 from certlearn.tables.columns import Rows
+from certlearn.tables.parts import unchanging
 from certlearn.tables.table import matches
 from certlearn.workflows.entry_points import entry_point
 from certlearn.workflows.outputs import check_outputs
@@ -140,8 +141,9 @@ def sample(
     if not {feature_of(metric) for metric in request.sides()} <= StratifiedSample.supports:
         # Only a plain random sample of the data to come serves these.
         options = replace(options, about="future", by=None)
-    read = read_pool(pool, settings_from(options), request, labels)
-    result = _drawn(read, allocation_for(read.aim, read.n_rows, labels, read.slices), seed)
+    with unchanging(pool):
+        read = read_pool(pool, settings_from(options), request, labels)
+        result = _drawn(read, allocation_for(read.aim, read.n_rows, labels, read.slices), seed)
     if len(result.rows) < labels:
         result.notes.append(f"Only {len(result.rows):,} rows need a label.")
     if out is not None:
