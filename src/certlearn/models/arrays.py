@@ -30,3 +30,9 @@ def check_shape(name: str, array: NDArray[Any], dtype: type, *shape: int | None)
         or any(want not in (None, got) for want, got in zip(shape, array.shape, strict=True))
     ):
         raise ValueError(f"{name} has the wrong type or shape: {array.dtype} {array.shape}")
+
+
+def blocks(count: int, size: int, least: int = 128) -> list[slice]:
+    """`count` rows, `size` at a time, but no fewer than `least`."""
+    size = max(size, least)
+    return [slice(start, start + size) for start in range(0, count, size)]

@@ -1,13 +1,12 @@
 """The stored form of a kernel model."""
 
-from collections.abc import Iterator
 from typing import Any, Literal
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from certlearn.models.arrays import Floats, Indices, check_floats, check_indices
+from certlearn.models.arrays import Floats, Indices, blocks, check_floats, check_indices
 
 Shape = Literal["laplace", "gauss"]
 
@@ -69,10 +68,9 @@ def squared_distances(left: Floats, right: Floats) -> Floats:
     return squares.clip(0, np.inf, out=squares)
 
 
-def strips(n_rows: int, n_columns: int) -> Iterator[slice]:
+def strips(n_rows: int, n_columns: int) -> list[slice]:
     """A matrix's rows, few enough at a time to stay in the processor's cache."""
-    size = max(_CELLS_A_STRIP // max(n_columns, 1), 1)
-    return (slice(top, top + size) for top in range(0, n_rows, size))
+    return blocks(n_rows, _CELLS_A_STRIP // max(n_columns, 1), least=1)
 
 
 def similarity(shape: Shape, squares: NDArray[Any]) -> NDArray[Any]:

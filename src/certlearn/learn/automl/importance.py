@@ -6,7 +6,7 @@ from certlearn.learn.automl.choice import Choice
 from certlearn.learn.automl.relevance import relevance
 from certlearn.learn.automl.search import summed_loss
 from certlearn.learn.data.folds import MANY_ROWS
-from certlearn.models.arrays import Floats
+from certlearn.models.arrays import Floats, blocks
 from certlearn.tables.columns import Rows
 from certlearn.tables.parallel import compute_all
 
@@ -27,9 +27,9 @@ def importance(choice: Choice) -> dict[str, float]:
         raw = training.raw[rows]
         donors = training.raw[np.random.default_rng(number).choice(len(training.raw), len(rows))]
         # No feature belongs to column -1, so the first version is the rows as they are.
-        columns, at_once, outputs = [-1, *shuffled], max(_CELLS_AT_ONCE // raw.size, 1), []
-        for first in range(0, len(columns), at_once):
-            versions = [np.where(owners == c, donors, raw) for c in columns[first:][:at_once]]
+        columns, outputs = [-1, *shuffled], []
+        for some in blocks(len(columns), _CELLS_AT_ONCE // raw.size, least=1):
+            versions = [np.where(owners == c, donors, raw) for c in columns[some]]
             outputs += np.split(choice.outputs(members, np.vstack(versions)), len(versions))
         targets, weights = training.targets[rows], training.relative_weights[rows]
         losses = np.array([summed_loss(o, targets, training.loss, weights) for o in outputs])

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit, ndtr, ndtri, softmax
 from scipy.stats import qmc
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_random_state, gen_batches
+from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -22,7 +22,7 @@ from certlearn.learn.bayes.laplace import laplace
 from certlearn.learn.bayes.pac_bayes import certify_linear
 from certlearn.learn.data.roles import Roles
 from certlearn.learn.data.sample import LEAST_UNITS
-from certlearn.models.arrays import Floats
+from certlearn.models.arrays import Floats, blocks
 from certlearn.options import document_options
 from certlearn.tables.alignment import refuse_misaligned
 from certlearn.tables.columns import Rows
@@ -190,7 +190,7 @@ class BayesianLogisticRegression(ClassifierMixin, BaseEstimator):  # type: ignor
     def _sampled_probabilities(self, X: Floats) -> Iterator[Floats]:
         """(row, draw, class), in batches. Every row gets the same quasi-random draws."""
         draws = ndtri(qmc.Sobol(len(self.classes_), seed=0).random(_DRAWS))
-        for rows in gen_batches(len(X), _BATCH):
+        for rows in blocks(len(X), _BATCH):
             means, covariances = self.posterior_.scores(X[rows])
             sizes, axes = np.linalg.eigh(covariances)
             roots = (axes * np.sqrt(sizes.clip(0))[:, None]) @ axes.mT
@@ -209,7 +209,11 @@ def _mean_probability(means: Floats, deviations: Floats) -> Floats:
     """P(normal > logistic), integrated over whichever of the two is narrower."""
     normal = np.exp(-(_NORMAL_NODES**2) / 2)
     logistic = expit(_LOGISTIC_NODES) * expit(-_LOGISTIC_NODES)
-    probabilities = expit(means + deviations * _NORMAL_NODES) @ (normal / normal.sum())
+    probabilities = np.empty(len(means))
+    for rows in blocks(len(means), 4 * _BATCH):
+        # `expit` takes twice as long.
+        odds = np.exp((means[rows] + deviations[rows] * _NORMAL_NODES).clip(-np.inf, 700))
+        probabilities[rows] = (odds / (1 + odds)) @ (normal / normal.sum())
     wide = deviations[:, 0] > 1.5
     probabilities[wide] = ndtr((means[wide] - _LOGISTIC_NODES) / deviations[wide]) @ (
         logistic / logistic.sum()

@@ -54,11 +54,12 @@ class PilotSplit:
 
 def without(X: Floats, columns: Iterable[int]) -> Floats:
     """A constant column gets no slope."""
-    return np.where(np.isin(np.arange(X.shape[1]), list(columns)), 0.0, X)
+    is_left_out = np.isin(np.arange(X.shape[1]), list(columns))
+    return np.where(is_left_out, 0.0, X) if is_left_out.any() else X
 
 
 def _ids(sample: Sample, X: Floats, rows: Rows) -> dict[int, str]:
-    suspects = np.flatnonzero(~(X[rows[:16]] % 1).any(axis=0) & (np.ptp(X[rows], axis=0) > 0))
-    places = {sample.features[j]: j for j in suspects.tolist()}
+    whole = np.flatnonzero(~(X[rows[:16]] % 1).any(axis=0)).tolist()
+    places = {sample.features[j]: j for j in whole if np.ptp(X[rows, j]) > 0}
     reasons = replace(sample, features=tuple(places)).left_out(rows)
     return {places[name]: why for name, why in reasons.items()}

@@ -6,14 +6,17 @@ from numbers import Real
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
-from scipy import stats
 from scipy.optimize import minimize_scalar
+from scipy.special import stdtrit
 
 from certlearn.errors import InputError
-from certlearn.learn.search.span import Span
-from certlearn.models.arrays import Floats
+from certlearn.learn.search.span import principal_axes
+from certlearn.models.arrays import Floats, blocks
 
 Estimate = Literal["mle", "map", "bayes"]
+
+# So many stay in the processor's cache.
+_CELLS_AT_ONCE = 2**15
 
 
 @dataclass(frozen=True)
@@ -30,24 +33,24 @@ class Basis:
     units: Floats
 
     @classmethod
-    def of(cls, X: Floats) -> Self:
+    def with_design(cls, X: Floats) -> tuple[Self, Floats]:
+        """The basis of these rows, and their `design` in it."""
         scaled = np.array(X, order="F")
         least, most, centre = scaled.min(axis=0), scaled.max(axis=0), scaled.mean(axis=0)
         # Dividing first keeps the squares of huge values finite.
         sizes = np.maximum(-least, most).clip(1e-300)
         scaled -= centre
-        scaled /= sizes
+        scaled *= 1 / sizes
         deviations = np.where(least < most, np.sqrt(np.vecdot(scaled.T, scaled.T) / len(X)), np.inf)
-        scaled /= deviations
-        span, units = Span.of(scaled), 1 / (deviations * sizes)
-        lengths = np.einsum("ij,ij->j", span.coordinates, span.coordinates)
-        return cls(centre, units[:, None] * span.axes[:, lengths > 1e-12 * len(X)], units)
+        scaled *= 1 / deviations
+        axes, units = principal_axes(scaled), 1 / (deviations * sizes)
+        design = _on_axes(scaled, axes)
+        is_real = np.vecdot(design.T, design.T) > 1e-12 * len(X)
+        basis = cls(centre, units[:, None] * axes[:, is_real[1:]], units)
+        return basis, design if is_real.all() else design.T[is_real].T
 
     def design(self, X: Floats) -> Floats:
-        """Stored by column, which suits the solvers."""
-        design = np.ones((1 + self.axes.shape[1], len(X)))
-        np.matmul(self.axes.T, (X - self.centre).T, out=design[1:])
-        return design.T
+        return _on_axes(X - self.centre, self.axes)
 
     def unseen(self, X: Floats) -> Floats:
         """Each row's squared length off the axes, where the prior is all that is known."""
@@ -62,6 +65,14 @@ class Basis:
         """Turns coefficients on the design into the intercept and the columns' slopes."""
         coefficients = np.column_stack([np.zeros(len(self.axes)), self.axes])
         return np.vstack([np.r_[1, -self.centre @ self.axes], coefficients])
+
+
+def _on_axes(centred: Floats, axes: Floats) -> Floats:
+    """After a column of ones. It is stored by column, which suits the solvers."""
+    design = np.empty((1 + axes.shape[1], len(centred)))
+    design[0] = 1
+    np.matmul(axes.T, centred.T, out=design[1:])
+    return design.T
 
 
 @dataclass(frozen=True)
@@ -102,14 +113,19 @@ class Posterior:
         return self.mean[..., None] + scales[..., None] * self.quantiles(confidence)  # type: ignore[no-any-return]
 
     def quantiles(self, confidence: float) -> Floats:
-        return np.asarray(stats.t.ppf(tails(confidence), self.dof))
+        return np.asarray(stdtrit(self.dof, tails(confidence)))
 
     def scores(self, X: Floats) -> tuple[Floats, Floats]:
         """Each row's scores, and their scale matrix."""
-        design, (k, d) = self.basis.design(X), self.centre.shape
-        half = np.tensordot(self.spread.reshape(k, d, k, d), design, (1, 1))
-        unseen = self.unseen_variance * self.basis.unseen(X)[:, None, None] * np.eye(k)
-        return design @ self.centre.T, np.einsum("abdn,nd->nab", half, design) + unseen
+        k, d = self.centre.shape
+        means = np.empty((len(X), k))
+        matrices = self.unseen_variance * self.basis.unseen(X)[:, None, None] * np.eye(k)
+        for rows in blocks(len(X), _CELLS_AT_ONCE // d):
+            design = self.basis.design(X[rows])
+            half = (self.spread.reshape(-1, d) @ design.T).reshape(k, d, k, -1)
+            means[rows] = design @ self.centre.T
+            matrices[rows] += np.einsum("adbn,nd->nab", half, design)
+        return means, matrices
 
 
 def tails(confidence: float) -> Floats:
@@ -129,9 +145,9 @@ def check_options(estimate: Any, prior_scale: Any = "evidence") -> None:
         )
 
 
-def best_scale(log_evidence: Callable[[float], float], scales: Floats) -> float:
-    """The best of the ascending `scales`, refined between its neighbours."""
-    at = int(np.argmax([log_evidence(scale) for scale in scales]))
+def best_scale(log_evidence: Callable[[float], float], scales: Floats, evidences: Floats) -> float:
+    """Of the ascending `scales`, that with the most `evidences`, refined between its neighbours."""
+    at = int(np.argmax(evidences))
     if at in (0, len(scales) - 1):
         return float(scales[at])
     found = minimize_scalar(

@@ -1,5 +1,6 @@
 """The Laplace approximation to a logistic regression's posterior and evidence."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,13 @@ from scipy.optimize import linprog
 from certlearn.errors import InputError
 from certlearn.learn.bayes.inference import Basis, Posterior, best_scale
 from certlearn.learn.data.problem import log_loss
-from certlearn.learn.search.logistic import Curvature, Logistic, indicators, inverted
+from certlearn.learn.search.logistic import (
+    Curvature,
+    Logistic,
+    indicators,
+    inverted,
+    scaled_variance,
+)
 from certlearn.models.arrays import Floats
 from certlearn.tables.columns import Rows
 
@@ -29,8 +36,9 @@ class Laplace:
 
 def laplace(X: Floats, codes: Rows, n_classes: int, prior_scale: float | str) -> Laplace:
     """An infinite `prior_scale` is maximum likelihood, and "evidence" finds the best one."""
-    basis, weights, targets = Basis.of(X), np.ones(len(X)), indicators(codes, n_classes)
-    problem = Logistic.of(basis.design(X), targets)
+    basis, design = Basis.with_design(X)
+    weights, targets = np.ones(len(X)), indicators(codes, n_classes)
+    problem = Logistic.of(design, targets)
     mode = problem.start()
     k, d = mode.shape
     unpenalised: Floats | None = None
@@ -42,7 +50,9 @@ def laplace(X: Floats, codes: Rows, n_classes: int, prior_scale: float | str) ->
         if unpenalised is not None:
             # The last scale's Hessian is at the point where this search starts.
             inverse = inverted(unpenalised + penalties)
-            curvature = Curvature(lambda g, _: g @ inverse, True, own.variances(mode, weights)[1])
+            # Its entries for the intercepts are the sums of the rows' variances.
+            variance = scaled_variance(np.trace(unpenalised[::d, ::d]) / len(X))
+            curvature = Curvature(lambda g, _: g @ inverse, True, variance)
         mode = own.solve(mode, weights, _TOLERANCE, 200 if np.isinf(scale) else 2000, curvature)
         unpenalised = problem.hessian(mode, weights)
         hessian = unpenalised + penalties
@@ -58,9 +68,10 @@ def laplace(X: Floats, codes: Rows, n_classes: int, prior_scale: float | str) ->
         return hessian, float(max(k - 1, 1) * np.log(2 * np.pi) / 2 - fit - volume)
 
     def likeliest(restraint: int) -> float:
-        return best_scale(
-            lambda s: at(s)[1] - restraint * np.log1p((s / _USUAL_SCALE) ** 2), _SCALES
-        )
+        def merit(scale: float) -> float:
+            return at(scale)[1] - restraint * math.log1p((scale / _USUAL_SCALE) ** 2)
+
+        return best_scale(merit, _SCALES, np.array([merit(scale) for scale in _SCALES]))
 
     # On separable classes this evidence rises without end. So wide a normal posterior gives two
     # classes even odds and favours, among more, those that the rows rule out.

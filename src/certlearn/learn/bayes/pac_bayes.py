@@ -52,17 +52,15 @@ def certify_linear(
 
     # A column that is constant in the pilot has no unit there, so it gets one that is fixed.
     units = np.where(basis.units > 0, basis.units, 1.0)
-    axes, centred = basis.axes / units[:, None], (X[counted] - basis.centre) * units
-    along, weights = centred @ axes, coefficients / units
+    axes, weights = basis.axes / units[:, None], coefficients / units
     off = weights - axes @ (axes.T @ weights)
     intercept = logits[pilot[0]] - (X[pilot[0]] - basis.centre) @ coefficients
     own, theirs = np.r_[intercept, axes.T @ weights], prior.centre[0]
 
-    design = np.column_stack([np.ones(len(counted)), along])
-    off_axes = np.square(centred - along @ axes.T).sum(axis=1)
-    deviations = np.sqrt(
-        np.vecdot(design @ prior.spread, design) + prior.unseen_variance * off_axes
-    )
+    # `scores` leaves out the columns that are constant in the pilot.
+    off_pilot = np.square(X[:, basis.units == 0] - basis.centre[basis.units == 0]).sum(axis=1)
+    variances = prior.scores(X)[1][:, 0, 0] + prior.unseen_variance * off_pilot
+    deviations = np.sqrt(variances[counted])
     margins = (2 * codes[counted] - 1) * logits[counted] / deviations
     is_wrong = (logits[counted] > 0) != codes[counted]
     root = np.linalg.cholesky(prior.spread)

@@ -54,22 +54,21 @@ class BayesianLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[m
         check_options(self.estimate, self.prior_scale)
         refuse_misaligned({"X": X, "y": y})
         X, y = validate_data(self, X, y, dtype=float, y_numeric=True, ensure_min_samples=2)
-        basis, y = Basis.of(X), y.astype(float)
-        design, n = basis.design(X), len(y)
+        (basis, design), y, n = Basis.with_design(X), y.astype(float), len(y)
         # The design's columns are orthogonal, so each coefficient is a problem of its own.
         sizes = np.vecdot(design.T, design.T)
         least_squares = np.r_[y.mean(), (y - y.mean()) @ design[:, 1:] / sizes[1:]]
         unexplained = np.square(y - design @ least_squares).sum()
+        explained = least_squares[1:] ** 2 * sizes[1:]
+        constant = gammaln((n - 1) / 2) - (np.log(n) + (n - 1) * np.log(np.pi)) / 2
 
-        def squares(scale: float) -> float:
-            shrunk = least_squares[1:] ** 2 @ (sizes[1:] / (1 + scale**2 * sizes[1:]))
-            return max(float(unexplained + shrunk), 1e-300)
+        # Both take one scale, or a column of them.
+        def squares(scale: Any) -> Any:
+            return unexplained + (1 / (1 + scale**2 * sizes[1:])) @ explained + 1e-300
 
-        def log_evidence(scale: float) -> float:
-            volume = np.log(n) + np.log1p(scale**2 * sizes[1:]).sum()
-            return float(
-                gammaln((n - 1) / 2) - (volume + (n - 1) * np.log(np.pi * squares(scale))) / 2
-            )
+        def log_evidence(scale: Any) -> Any:
+            volume = np.log1p(scale**2 * sizes[1:]).sum(axis=-1)
+            return constant - (volume + (n - 1) * np.log(squares(scale))) / 2
 
         if self.estimate == "mle":
             scale, dof, total, self.log_evidence_ = np.inf, n - len(sizes), unexplained, np.nan
@@ -79,9 +78,11 @@ class BayesianLinearRegression(RegressorMixin, BaseEstimator):  # type: ignore[m
                     "of the noise exists. Use estimate='map' or 'bayes'."
                 )
         else:
-            given = self.prior_scale
-            scale = best_scale(log_evidence, _SCALES) if isinstance(given, str) else given
-            dof, total, self.log_evidence_ = n - 1, squares(scale), log_evidence(scale)
+            if isinstance(self.prior_scale, str):
+                scale = best_scale(log_evidence, _SCALES, log_evidence(_SCALES[:, None]))
+            else:
+                scale = self.prior_scale
+            dof, total, self.log_evidence_ = n - 1, squares(scale), float(log_evidence(scale))
         precisions, variance = sizes + np.r_[0, np.full(len(sizes) - 1, scale**-2.0)], total / dof
         unseen = 0.0 if self.estimate == "mle" else variance * scale**2
         centre = least_squares * sizes / precisions

@@ -128,7 +128,9 @@ class Sample:
     def one_row_of_each_unit(self, seed: int) -> Rows:
         """Independent rows, in the seeded order, for a bound that takes no groups."""
         shuffled = np.random.default_rng(seed).permutation(len(self.rows))
-        return self.rows[shuffled[np.unique(self.units[shuffled], return_index=True)[1]]]
+        firsts = np.full(self.n_units, len(shuffled))
+        np.minimum.at(firsts, self.units[shuffled], np.arange(len(shuffled)))
+        return self.rows[shuffled[firsts]]
 
     def with_serial_links(self, n_units: int, predict: Callable[[Rows], NDArray[Any]]) -> Self:
         """In time order, link the rows past `n_units` if neighbours err together.

@@ -13,7 +13,7 @@ from certlearn.learn.data.problem import base_logits
 from certlearn.learn.search.descent import Batched, descend
 from certlearn.learn.search.span import Span
 from certlearn.learn.search.splits import Splits
-from certlearn.models.arrays import Floats
+from certlearn.models.arrays import Floats, blocks
 from certlearn.tables.columns import Rows
 
 # Logits are worked on in blocks that stay in the processor's cache.
@@ -62,23 +62,27 @@ class Logistic:
 
     def hessian(self, coefficients: Floats, weights: Floats) -> Floats:
         probabilities, (k, d) = self._probabilities(coefficients[None])[0], coefficients.shape
+        hessian = np.diag(np.tile(self.penalties, k))
         if k == 1:
-            scaled = self.design * np.sqrt(weights * probabilities * (1 - probabilities)).T
-            return scaled.T @ scaled + np.diag(self.penalties)  # type: ignore[no-any-return]
-        hessian, roots = np.diag(np.tile(self.penalties, k)), np.sqrt(weights)[:, None]
-        blocks, scores = hessian.reshape(k, d, k, d), np.arange(k)
-        for rows in _blocks(len(roots), 8 * _BLOCK // (k * d)):
+            roots = np.sqrt(weights * probabilities * (1 - probabilities)).T
+            for rows in blocks(len(roots), 2 * _BLOCK // d, 1024):
+                scaled = self.design[rows] * roots[rows]
+                hessian += scaled.T @ scaled
+            return hessian
+        roots = np.sqrt(weights)[:, None]
+        by_score, scores = hessian.reshape(k, d, k, d), np.arange(k)
+        for rows in blocks(len(roots), 8 * _BLOCK // (k * d)):
             design = self.design[rows] * roots[rows]
             scaled = (probabilities.T[rows, :, None] * design[:, None]).reshape(len(design), -1)
             hessian -= scaled.T @ scaled
-            blocks[scores, :, scores] += (scaled.T @ design).reshape(k, d, d)
+            by_score[scores, :, scores] += (scaled.T @ design).reshape(k, d, d)
         return hessian
 
     def variances(self, coefficients: Floats, weights: Floats) -> tuple[Floats, float]:
         """Each row's weighted variance for each score, and their mean on a scale from 0 to 1."""
         probabilities = self._probabilities(coefficients[None])[0]
         variances = weights * probabilities * (1 - probabilities)
-        return variances, min(max(4 * float(variances.sum() / weights.sum()), 1e-12), 1)
+        return variances, scaled_variance(variances.sum() / weights.sum())
 
     def curvature(self, coefficients: Floats, weights: Floats, batch: int = 1) -> Curvature:
         """The Hessian where it pays; else its diagonal, which does well on principal axes."""
@@ -141,7 +145,7 @@ class Logistic:
             coefficients = flat.reshape(-1, *starts.shape[1:])
             total = (coefficients * self.penalties).reshape(-1, starts.shape[2])
             own = slice(None) if len(weights) in (1, len(which)) else which
-            for rows in _blocks(len(self.design), _BLOCK // len(total)):
+            for rows in blocks(len(self.design), _BLOCK // len(total)):
                 errors = self._probabilities(coefficients, rows)
                 errors -= self.targets[:, rows]
                 errors *= weights[own, None, rows]
@@ -164,13 +168,18 @@ class Logistic:
         b, k, d = coefficients.shape
         values = (coefficients.reshape(-1, d) @ self.design[rows].T).reshape(b, k, -1)
         if k == 1:
-            np.exp(np.minimum(values, 700, out=values), out=values)
+            np.exp(values.clip(-np.inf, 700, out=values), out=values)
             values /= values + 1
         else:
             values -= values.max(axis=1, keepdims=True)
             np.exp(values, out=values)
             values *= 1 / values.sum(axis=1, keepdims=True)
         return values
+
+
+def scaled_variance(mean_variance: float) -> float:
+    """On a scale from nearly 0 to 1."""
+    return min(max(4 * float(mean_variance), 1e-12), 1)
 
 
 def inverted(hessians: Floats, jitter: float = 1e-11) -> Floats:
@@ -214,7 +223,7 @@ def logistic_scores(
     scores = np.empty((len(penalties), len(splits.rows), len(problem.targets)))
     batches = [
         range(len(splits))[b]
-        for b in _blocks(
+        for b in blocks(
             len(splits), _MOST_BATCH_CELLS // max(len(codes), 16 * problem.start().size), 1
         )
     ]
@@ -259,8 +268,3 @@ def logistic_scores(
 def indicators(codes: Rows, n_classes: int) -> Floats:
     """One column for the second of two classes, or one for each of more."""
     return np.eye(n_classes)[:, int(n_classes == 2) :].take(codes, axis=0)
-
-
-def _blocks(count: int, size: int, least: int = 128) -> list[slice]:
-    size = max(size, least)
-    return [slice(start, start + size) for start in range(0, count, size)]

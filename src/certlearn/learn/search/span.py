@@ -31,7 +31,7 @@ class Span:
         centre = features.mean(axis=0)
         centred = features - centre
         if len(centred) >= centred.shape[1]:
-            axes = np.linalg.eigh(centred.T @ centred).eigenvectors
+            axes = principal_axes(centred)
             return cls(centre, axes, centred @ axes)
         if is_even(np.einsum("ij,ij->j", centred, centred)):
             sizes, left = np.linalg.eigh(centred @ centred.T)
@@ -46,3 +46,10 @@ class Span:
     def design(self) -> Floats:
         """A column of ones, then the coordinates."""
         return np.column_stack([np.ones(len(self.coordinates)), self.coordinates])
+
+
+def principal_axes(centred: Floats) -> Floats:
+    """The axes of `Span`, which a long table gives without its coordinates."""
+    if len(centred) < centred.shape[1]:
+        return Span.of(centred).axes
+    return np.linalg.eigh(centred.T @ centred).eigenvectors
