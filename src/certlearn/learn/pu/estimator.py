@@ -14,8 +14,8 @@ from certlearn.bounds.pu import GivenPrior, checked_prior
 from certlearn.bounds.pu_region import Design
 from certlearn.certificate.pu import pu_request
 from certlearn.errors import InputError
-from certlearn.learn.automl.estimators import TableEstimator, checked_target
 from certlearn.learn.automl.options import FitOptions
+from certlearn.learn.automl.table_estimator import TableEstimator, checked_target
 from certlearn.learn.automl.wrapping import Wrapped, seeded
 from certlearn.learn.data.folds import validated
 from certlearn.learn.data.masking import ColumnMask

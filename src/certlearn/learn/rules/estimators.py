@@ -18,9 +18,9 @@ from certlearn.draws.repeats import Repeats
 from certlearn.draws.time_order import SplitBy
 from certlearn.errors import InputError
 from certlearn.hypotheses import Fit, HypothesisClass, Trees, Union
-from certlearn.learn.automl.estimators import TableEstimator, checked_target
 from certlearn.learn.automl.evaluation import CANDIDATE
 from certlearn.learn.automl.options import planning_delta
+from certlearn.learn.automl.table_estimator import TableEstimator, checked_target
 from certlearn.learn.data.certifying import tally_readings
 from certlearn.learn.data.roles import Roles
 from certlearn.learn.data.sample import draw_sample, require_random_split
