@@ -180,7 +180,9 @@ def test_bad_arguments(call, message):
 
 @pytest.mark.parametrize("delta", [0.8, 0.05, 1e-12])
 @pytest.mark.parametrize("shape", [(1, 1), (0.05, 2), (2, 0.1), (5000, 5000)])
-@pytest.mark.parametrize(("distinct", "copies"), [(120, 3), (2000, 1), (2000, 10**5)])
+@pytest.mark.parametrize(
+    ("distinct", "copies"), [(120, 1), (120, 3), (600, 1), (2000, 1), (2000, 10**5)]
+)
 def test_quadrature_gives_the_limit_of_the_full_sum(distinct, copies, shape, delta, monkeypatch):
     values = np.random.default_rng(0).beta(*shape, (distinct, 1))
     values, counts = np.vstack([values, [1]]), np.append(np.full(distinct, copies), 1.0)[:, None]
@@ -195,7 +197,7 @@ def test_quadrature_gives_the_limit_of_the_full_sum(distinct, copies, shape, del
 def test_rules_that_are_too_coarse_are_not_used(monkeypatch):
     values = np.random.default_rng(0).random(2000) ** 4
     full = mean_upper(values, 0.05)
-    monkeypatch.setattr(dirichlet, "_RULE_POINTS", 2)
+    monkeypatch.setattr(dirichlet, "_RULES", {2: 300})
     assert mean_upper(values, 0.05) == pytest.approx(full, rel=0, abs=1e-13)
 
 

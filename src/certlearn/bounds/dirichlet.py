@@ -26,8 +26,9 @@ Complexes = NDArray[np.complex128]
 _TINY = 1e-250  # Values closer than this are equal.
 _LOG_Q_RANGE = (-640.0, 40.0)
 _BLOCK = 2048  # Values × problems solved together: their arrays fit the processor's cache.
-_RULE_POINTS = 24
-_MANY_VALUES, _MANY_DRAWS, _MUCH_WORK = 100, 300, 2000  # From here on, Gauss's rules pay.
+# By their points, the rules to try in turn, and the draws from which each mostly suffices.
+_RULES = {15: 500, 24: 100}
+_MANY_VALUES, _MUCH_WORK = 100, 2000  # From here on, Gauss's rules pay.
 _LINE_NODES = (32, 64, 192)  # The fewest that reach the end of the integrand are used.
 _PATH_NODES = np.arange(1, 39)[:, None] / 4
 _PATH_WEIGHTS = _PATH_NODES * np.exp(-(_PATH_NODES**2) / 2) / (4 * math.pi)
@@ -54,9 +55,16 @@ def dirichlet_quantile(values: Floats, counts: Floats, log_delta: Floats) -> Flo
     all_values, all_counts, log_deltas = np.broadcast_arrays(values, counts, log_delta)
     quantile, settled = np.empty(log_deltas.shape[1]), np.zeros(log_deltas.shape[1], bool)
     is_long = len(values) >= _MANY_VALUES and log_deltas.size >= _MUCH_WORK
-    if is_long and counts.sum(axis=0).min() >= _MANY_DRAWS:
+    for points, least_draws in _RULES.items():
+        if not is_long or settled.all() or counts.sum(axis=0).min() < least_draws:
+            continue
+        rest = np.flatnonzero(~settled)
+        # One column may serve every δ, and then needs only one rule.
+        own = rest if values.shape[1] > 1 else [0]
         with suppress(ArithmeticError), np.errstate(all="ignore"):
-            quantile, settled = _by_quadrature(values, counts, log_deltas[:1])
+            quantile[rest], settled[rest] = _by_quadrature(
+                values[:, own], counts[:, own], log_deltas[:1, rest], points
+            )
     if (rest := ~settled).any():
         unsettled = all_values[:, rest], all_counts[:, rest], log_deltas[:1, rest]
         quantile[rest], _ = _quantiles(*unsettled)
@@ -64,13 +72,13 @@ def dirichlet_quantile(values: Floats, counts: Floats, log_delta: Floats) -> Flo
 
 
 def _by_quadrature(
-    values: Floats, counts: Floats, log_deltas: Floats
+    values: Floats, counts: Floats, log_deltas: Floats, points: int
 ) -> tuple[Floats, NDArray[np.bool_]]:
     """F sums an analytic function of the values, so Gauss's rules converge on it geometrically.
 
     A quantile is settled where two rules agree within a tenth of the allowance for its error.
     """
-    rules = gauss_rules(values, counts, _RULE_POINTS)
+    rules = gauss_rules(values, counts, points)
     both = np.concatenate([np.broadcast_arrays(*rule, log_deltas) for rule in rules], axis=2)
     (rough, fine), (_, error) = (part.reshape(2, -1) for part in _quantiles(*both))
     return fine, np.abs(rough - fine) <= error / 10

@@ -97,7 +97,7 @@ class Options(OptionFields):
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
-            if self[name] not in (*choices, DECLARED[name].default):
+            if (given := getattr(self, name)) not in choices and given != DECLARED[name].default:
                 allowed = " or ".join(map(repr, choices))
                 raise InputError(f"{name} must be {allowed}, not {self[name]!r}.")
 
@@ -119,7 +119,7 @@ class Options(OptionFields):
 
     def arguments_for(self, *builders: Callable[..., object]) -> dict[str, Any]:
         """The options that these records or functions have a parameter for."""
-        arguments = {name: self[name] for builder in builders for name in _options_of(builder)}
+        arguments = {name: getattr(self, name) for one in builders for name in _options_of(one)}
         for name in arguments.keys() & {"group", "item", "weight", "multilabel"}:
             # Records keep "none" as "", apart from a column's name and from None, which is unsaid.
             if isinstance(arguments[name], str) and arguments[name].lower() == "none":

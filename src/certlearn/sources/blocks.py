@@ -36,6 +36,7 @@ from certlearn.tables import (
 from certlearn.tables.batches import read_part
 from certlearn.tables.columns import Rows
 from certlearn.tables.counting import TooManyRowsError
+from certlearn.tables.kinds import in_use
 from certlearn.tables.labels import are_numbered, as_numbered
 from certlearn.tables.numerals import is_number
 from certlearn.tables.parts import already_in_parts
@@ -244,8 +245,12 @@ def foreign_answers(columns: dict[str, Cells], label: str, names: Iterable[str])
     labels = columns.get(label)
     if not isinstance(labels, Texts) or len(labels.levels) > _FEW_CLASSES:
         return
+    spellings = set(in_use(labels).levels)
     for name in names:
-        if isinstance(guesses := columns[name], Texts) and len(guesses.levels) <= _FEW_CLASSES:
+        guesses = columns[name]
+        if not isinstance(guesses, Texts) or spellings.issuperset(guesses.levels):
+            continue
+        if len(guesses.levels) <= _FEW_CLASSES:
             classes, codes = match(
                 [labels, guesses], np.ones(len(labels.codes), np.int64), "ignore"
             )
