@@ -110,7 +110,7 @@ def test_duckdb_gives_up_on_an_irregular_row_among_counted_ones(save, row):
         assert scans.scan_groups(save(f"y,p\nham,ham\n{row}\n"), ["y", "p"], []) is None
 
 
-@pytest.mark.parametrize("ending", ["", '9,0.5, "z"\n', "Total,,\n"])
+@pytest.mark.parametrize("ending", ["", '9,0.5, "z"\n', "Total,,\n", "\n", '9,0.5,"a\nb"\n'])
 def test_rows_drawn_from_a_large_file_are_those_of_a_small_one(save, contents, ending):
     rows = "".join(f'0{i},0.{i}0,"w,{i}"\n' for i in range(9))
     path, drawn = save(f"Title\nid,p,word\n{rows}{ending}"), np.array([8, 0, 3])
@@ -121,7 +121,5 @@ def test_rows_drawn_from_a_large_file_are_those_of_a_small_one(save, contents, e
 
     with patch.object(scans, "LEAST_BYTES", 0):
         scanned = read()
-        with unchanging(path):
-            assert read() == scanned
     assert scanned == read()
     assert scanned[1]["p"] == ("Texts", ["0.80", "0.00", "0.30"])

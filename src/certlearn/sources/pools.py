@@ -165,8 +165,9 @@ def _doubts(table: Table, name: str, notes: list[str]) -> Floats:
     doubts, meaning = 1 - given, "the confidence in each prediction"
     # A confidence is seldom near 0. A wrong guess here costs tightness, never validity.
     if (given < 0.25).sum() > (given < 0.5).sum() / 2:
-        doubts, meaning = np.minimum(given, doubts), "one of two classes' probability"
+        doubts, meaning = np.minimum(given, doubts, out=doubts), "one of two classes' probability"
     notes.append(f"Column {name!r} was read as {meaning}.")
     if gaps.any():
         notes.append(f"Rows without a value in it ({gaps.sum():,}) count as doubtful.")
-    return np.where(gaps, 0.5, doubts)
+        doubts[gaps] = 0.5
+    return doubts

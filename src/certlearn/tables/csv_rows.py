@@ -67,18 +67,15 @@ def has_loaded(path: Path, names: Iterable[str]) -> bool:
 
 
 @contextmanager
-def opened_rows(
-    path: Path, dialect: Dialect, names: Iterable[str], numbered: bool = False
-) -> Iterator[CsvRows]:
+def opened_rows(path: Path, dialect: Dialect, names: Iterable[str]) -> Iterator[CsvRows]:
     """Rows that have at least the columns `names`."""
     job = _JOB.get()
     with connect(database=job and job.database) as connection:
         if has_loaded(path, names):
-            source = "(SELECT *, rowid + 1 AS ordinality FROM loaded)" if numbered else "loaded"
-            yield CsvRows(connection, source, are_loaded=True)
+            yield CsvRows(connection, "loaded", are_loaded=True)
             return
         with text_file(path) as file:
-            yield CsvRows(connection, csv_source(file, dialect, numbered), are_loaded=False)
+            yield CsvRows(connection, csv_source(file, dialect), are_loaded=False)
 
 
 def regular_rows(source: str, dialect: Dialect, cells: Iterable[str]) -> str:
@@ -103,8 +100,8 @@ def irregular_row(layout: Layout, lead: str | None = None) -> str:
     return f"CASE WHEN {is_plain} THEN false ELSE regexp_full_match({lead}, {literal(pattern)}) END"
 
 
-def csv_source(file: str, dialect: Dialect, numbered: bool = False) -> str:
-    """The columns c0, c1, … as text and, if `numbered`, the column `ordinality`."""
+def csv_source(file: str, dialect: Dialect) -> str:
+    """The columns c0, c1, … as text."""
     names = [f"c{i}" for i in range(dialect.layout.width)]
     columns = ", ".join(f"{name}: 'VARCHAR'" for name in names)
     rows = (
@@ -114,4 +111,4 @@ def csv_source(file: str, dialect: Dialect, numbered: bool = False) -> str:
         f"""quote = '"', escape = '"', strict_mode = true, buffer_size = {2**22})"""
     )
     cells = ", ".join(f"{blanked(name)} AS {name}" for name in names)
-    return f"(SELECT * REPLACE ({cells}) FROM {rows} {'WITH ORDINALITY' if numbered else ''})"
+    return f"(SELECT * REPLACE ({cells}) FROM {rows})"

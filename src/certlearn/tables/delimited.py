@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from pathlib import Path
 
 from certlearn.errors import InputError
 from certlearn.tables.cells import RawTable
-from certlearn.tables.files import encoding_of, read_bytes, read_start, text_lines
+from certlearn.tables.files import count_lines, encoding_of, read_bytes, read_start, text_lines
 from certlearn.tables.grids import PackedGrid, read_grid
 from certlearn.tables.layout import HEAD_ROWS, Layout, Record, filled, find_layout
 from certlearn.tables.numerals import decimal_marks, is_number
@@ -82,9 +82,26 @@ def peek(path: Path) -> Dialect | None:
 
 def row_starts(path: Path, dialect: Dialect) -> Iterator[int]:
     """The line on which each row of a regular UTF-8 file starts."""
-    with unpacking(path) as file, io.TextIOWrapper(file, "utf-8-sig", "replace", "") as lines:  # type: ignore[type-var]
+    return (line for line, _ in _data_records(path, dialect, "replace"))
+
+
+def chosen_rows(path: Path, dialect: Dialect, is_chosen: bytes) -> list[list[str]]:
+    """Of a regular UTF-8 file, the rows whose byte in `is_chosen` is not zero."""
+    start = dialect.layout.start
+    if count_lines(path) != start + len(is_chosen):
+        return [row for _, row in compress(_data_records(path, dialect, "strict"), is_chosen)]
+    # Each row is one line, so the others need not be parsed.
+    with unpacking(path) as file:
+        lines = (
+            line.decode("utf-8-sig") for line in compress(islice(file, start, None), is_chosen)
+        )
+        return [row for _, row in _records(lines, dialect.separator)]
+
+
+def _data_records(path: Path, dialect: Dialect, errors: str) -> Iterator[Record]:
+    with unpacking(path) as file, io.TextIOWrapper(file, "utf-8-sig", errors, "") as lines:  # type: ignore[type-var]
         records = islice(_records(lines, dialect.separator), dialect.layout.start, None)
-        yield from (line for line, row in records if row)
+        yield from (record for record in records if record[1])
 
 
 def _records(lines: Iterable[str], separator: str, strict: bool = True) -> Iterator[Record]:

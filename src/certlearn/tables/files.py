@@ -17,7 +17,7 @@ from certlearn.tables.passes import once_per_job
 from certlearn.tables.paths import checked_path
 from certlearn.tables.settings import read_options
 
-MOST_BYTES = 4 * 2**30
+MOST_BYTES, _CACHED_BYTES = 4 * 2**30, 2**18
 # Text has no such bytes, except for the zeros of UTF-16 and UTF-32.
 _CONTROL_BYTE = re.compile(rb"[\0-\x08\x0e-\x19]")
 _BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")
@@ -65,7 +65,7 @@ def read_bytes(path: Path) -> bytes:
 def count_lines(path: Path, most: float = math.inf) -> int:
     """It stops counting once it is past `most`."""
     count, is_open = 0, False
-    for block in unpacked_blocks(path):
+    for block in unpacked_blocks(path, block_bytes=_CACHED_BYTES):
         count += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
         is_open = not block.endswith(b"\n")
         if count > most:

@@ -18,7 +18,6 @@ from certlearn.tables.files import format_of, naming, path_of
 from certlearn.tables.frames import memory_columns, read_feather, read_memory
 from certlearn.tables.kinds import are_codes, as_column, as_texts, without_na
 from certlearn.tables.parquet import parquet_names, read_parquet
-from certlearn.tables.parts import expect_passes
 from certlearn.tables.scans import scan_chosen, scan_rows
 from certlearn.tables.settings import expecting
 from certlearn.tables.table import Table, find_name, matches
@@ -86,13 +85,11 @@ def read_for_drawing(
     source: Any, by: Sequence[str], as_text: Sequence[str] = ()
 ) -> tuple[Table, Callable[[Rows], Table]]:
     """The columns `by`, and a function that gives some rows as typed, without coding the rest."""
-    if by:
-        expect_passes(source, column_names(source))
     if by and (path := path_of(source)) and (scanned := _scan(path, [*by], [*as_text])):
         table = table_of(scanned, path.name, [*as_text], {})
         # A last row with a gap here may be the total of other columns.
         if all(map(_ends_in_a_value, table.columns.values())):
-            return table, partial(_draw, path)
+            return table, partial(_draw, path, table.n_rows)
     return _held_for_drawing(source, by, as_text)
 
 
@@ -102,9 +99,9 @@ def _ends_in_a_value(column: Column) -> bool:
     return isinstance(column, Numbers) and bool(np.isfinite(column.values[-1:]).any())
 
 
-def _draw(path: Path, rows: Rows) -> Table:
+def _draw(path: Path, n_rows: int, rows: Rows) -> Table:
     with naming(path):
-        raw = scan_chosen(path, rows)
+        raw = scan_chosen(path, rows, n_rows)
     if raw is None:
         return _held_for_drawing(path, (), ())[1](rows)
     return table_of(raw, path.name, raw.names, {})

@@ -25,8 +25,8 @@ from certlearn.tables.csv_rows import (
     regular_rows,
     stop_at,
 )
-from certlearn.tables.delimited import Dialect, peek, row_starts
-from certlearn.tables.kinds import MISSING, missing_markers
+from certlearn.tables.delimited import Dialect, chosen_rows, peek, row_starts
+from certlearn.tables.kinds import MISSING, missing_markers, without_na
 from certlearn.tables.layout import Layout
 from certlearn.tables.line_numbers import LineNumbers
 from certlearn.tables.numerals import has_leading_zeros, plain_numbers
@@ -61,8 +61,8 @@ def load_for_scans(path: Path, names: Iterable[str]) -> None:
 
 
 def scan_rows(path: Path, only: list[str] | None, as_text: Iterable[str]) -> RawTable | None:
-    is_loaded = only is not None and has_loaded(path, only)
-    if not (dialect := regular_dialect(path, 0 if is_loaded else 4 * LEAST_BYTES)):
+    # The full reader parses every column, however few are wanted.
+    if not (dialect := regular_dialect(path, LEAST_BYTES * (1 if only else 4))):
         return None
     names = chosen(dialect.layout.positions, only, "it")
     texts = {match for text in as_text for match in matches(text, names)}
@@ -70,16 +70,20 @@ def scan_rows(path: Path, only: list[str] | None, as_text: Iterable[str]) -> Raw
     return groups[0] if groups else None
 
 
-def scan_chosen(path: Path, rows: Rows) -> RawTable | None:
-    """These rows as typed, of a file that `scan_rows` has read."""
+def scan_chosen(path: Path, rows: Rows, n_rows: int) -> RawTable | None:
+    """These distinct rows as typed, of a file in which `scan_rows` has found `n_rows`."""
     if not (dialect := regular_dialect(path, 0)):
         return None
-    numbers = ", ".join(map(str, (rows + 1).tolist()))
-    positions, ranks = dialect.layout.positions, rows.argsort().argsort()
-    listed = ", ".join(f"c{at}" for at in positions.values())
-    with opened_rows(path, dialect, positions, numbered=True) as (connection, source, _):
-        query = f"SELECT {listed} FROM {source} WHERE ordinality IN ({numbers}) ORDER BY ordinality"
-        cells = [fetched_cells(column[ranks]) for column in fetch(connection, query)]
+    is_chosen = np.zeros(n_rows, bool)
+    is_chosen[rows] = True
+    try:
+        found = chosen_rows(path, dialect, is_chosen.tobytes())
+    except (InputError, UnicodeDecodeError):
+        return None
+    if len(found) != len(rows) or any(len(row) != dialect.layout.width for row in found):
+        return None
+    positions, ranks = dialect.layout.positions, rows.argsort().argsort().tolist()
+    cells = [without_na([found[rank][at] for rank in ranks]) for at in positions.values()]
     raw = RawTable(list(positions), cells, len(rows), missing=missing_markers())
     return None if _may_be_misread(cells) else raw
 
@@ -194,7 +198,7 @@ def _scan(
         dialect.decimal,
         missing=missing_markers(),
     )
-    return raw, np.array(counts)
+    return raw, np.array(counts, np.int64)
 
 
 def _selected(
@@ -249,7 +253,7 @@ def _query(
         irregular = f"CASE WHEN c0 IS NULL THEN {irregular} ELSE false END"
         doubt = f"count(*) > 0 AND {irregular_row(layout, 'c0')}"
         grouping += f" HAVING {stop_at([doubt])}"
-    listed = ", ".join([*selected, "count(*)" if grouped else "1::BIGINT"])
+    listed = ", ".join([*selected, "count(*)" if grouped else "1::TINYINT"])
     return f"SELECT {listed} FROM {rows.source} WHERE {stop_at([irregular, *doubts])} {grouping}"
 
 
