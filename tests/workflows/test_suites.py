@@ -343,11 +343,27 @@ def test_deepeval_cases_with_one_input_are_not_reweighted(copy):
         certify_table(path)
 
 
-def test_a_certificate_that_merged_questions_unasked_still_recounts(tmp_path):
-    log = repeat_documents(tmp_path, [1] * 60 + [10] * 4)
-    new = certify_table(log, repeats="copies")
-    data = replace(new.data, draws_rule=1, settings=replace(new.data.settings, group="cluster"))
-    assert "gives the stored tallies" in str(verify(replace(new, data=data), log))
+def older_logs(folder):
+    """What the certificates in stored/logs_0.3.0 were made from, by that release."""
+    unnamed = Path(shutil.copytree(HARNESS / "by_size/strong", folder / "unnamed"))
+    one(unnamed, "results_*").unlink()
+    tests = [(q, "a") for q in (0, 0, 0, 1, 2, 3, 4)]
+    return {
+        "no_results_file": unnamed,
+        "two_filters": HARNESS / "filters",
+        "shared_questions": repeat_documents(folder / "shared", [1] * 60 + [10] * 4),
+        "identical_tests": promptfoo_log(folder / "identical.jsonl", tests),
+        "shared_inputs": promptfoo_log(folder / "inputs.jsonl", [*tests, (0, "b")]),
+        "dropped_epochs": INSPECT / "epochs",
+    }
+
+
+def test_certificates_of_an_older_release_still_recount(tmp_path):
+    for name, log in older_logs(tmp_path).items():
+        found = verify(Path(__file__).parent / f"stored/logs_0.3.0/{name}.json", log)
+        assert found.problems == (), name
+        assert "gives the stored tallies" in found.checked[-1]
+        assert ("Certify again" in str(found)) == (name == "dropped_epochs")
 
 
 def test_an_instruction_that_all_samples_share_is_no_question(copy):

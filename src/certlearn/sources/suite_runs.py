@@ -12,7 +12,7 @@ from certlearn.tables.table import shown
 
 # Each candidate's logs, by task.
 SuiteRuns = dict[str, dict[str, TaskLog]]
-_UNNAMED = "model"
+UNNAMED = "model"
 
 
 def read_runs(paths: Iterable[Path], wanted: Collection[str]) -> tuple[SuiteRuns, list[str]]:
@@ -37,9 +37,9 @@ def read_runs(paths: Iterable[Path], wanted: Collection[str]) -> tuple[SuiteRuns
         parts = _runs_of(own)
         if len(parts) == len(by_model) == 1 and len(own) > 1:
             # No file's name fits all of its tasks, and its folder may be renamed.
-            runs[_UNNAMED] = _by_task(own)
+            runs[UNNAMED] = _by_task(own)
             continue
-        for label, part in zip(_labels(parts), parts, strict=True):
+        for label, part in zip(run_labels(parts), parts, strict=True):
             runs[f"{label}/{model}" if model else label] = _by_task(part)
     return runs, list(dict.fromkeys(tool.name for tool in files.values()))
 
@@ -78,7 +78,7 @@ def _runs_of(logs: list[TaskLog]) -> list[list[TaskLog]]:
     return min(choices, key=len)
 
 
-def _labels(runs: list[list[TaskLog]]) -> list[str]:
+def run_labels(runs: list[list[TaskLog]]) -> list[str]:
     """From the first part of their paths that differs."""
     paths = [run[0].path for run in runs]
     top = os.path.commonpath([path.parent for path in paths])

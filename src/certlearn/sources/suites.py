@@ -40,7 +40,7 @@ ITEM, CANDIDATE, TASK, LABEL = "item", "candidate", "task", "gold"
 # What the columns of clusters and of strata are called, unless the logs have one name for them.
 _CLUSTER, _STRATUM = "cluster", "stratum"
 # The column that ties together the samples of one question, and their clusters.
-_QUESTION = "same question"
+QUESTION = "same question"
 # The options that may name the samples' metadata.
 _ROLES = ("by", "group", "item", "strata", "weight")
 
@@ -118,8 +118,8 @@ class Suite:
         if settings.group not in (None, self.cluster):
             return settings, None
         found, _ = self._questions
-        are_one, second = draws_of_questions(found, _QUESTION, answer, is_growing=is_growing)
-        return replace(settings, group=_QUESTION) if are_one else settings, second
+        are_one, second = draws_of_questions(found, QUESTION, answer, is_growing=is_growing)
+        return replace(settings, group=QUESTION) if are_one else settings, second
 
     def strata(self, score: str) -> tuple[str, dict[str, float]] | None:
         """The column and the shares, unless the tool weighs all samples alike."""
@@ -164,7 +164,7 @@ class Suite:
             require_same_items(self.runs)
         names = self.scores_for(settings)
         if not settings.predictions:
-            names = list(map(self._in_full, names))
+            names = list(map(self.in_full, names))
         columns: dict[str, Column] = {}
         for name in names:
             scores = [one for tasks in self.runs.values() for one in checked_scores(tasks, name)]
@@ -205,7 +205,7 @@ class Suite:
                 + ". To compare, give the logs of two models or runs on the same items."
             )
 
-    def _in_full(self, name: str) -> str:
+    def in_full(self, name: str) -> str:
         """With the filter or reducer that the name stands for, so that a claim can state it."""
         scores = [log.score(name) for log in self.logs]
         full = {score.name if score and matches(name, [score.base]) else name for score in scores}
@@ -214,7 +214,7 @@ class Suite:
     def _column(self, name: str, score: str) -> Column:
         metadata = (key for log in self.logs for key in log.metadata)
         known = dict.fromkeys(filter(None, (ITEM, CANDIDATE, TASK, self.cluster, *metadata)))
-        if name not in (_STRATUM, _QUESTION):
+        if name not in (_STRATUM, QUESTION):
             name = find_name(name, known, self.name)
         cells: list[str] = []
         for candidate, tasks in self.runs.items():
@@ -228,8 +228,8 @@ class Suite:
     def _cells(self, log: TaskLog, name: str, score: str) -> Sequence[str]:
         if name == ITEM:
             return self._scoped(log, log.items)
-        if name in (self.cluster, _QUESTION):
-            shared = self._questions[1] if name == _QUESTION else {}
+        if name in (self.cluster, QUESTION):
+            shared = self._questions[1] if name == QUESTION else {}
             if clusters := self._declared_clusters.get(log.task):
                 cells = [clusters.get(item, item) for item in log.items]
                 is_variant = any(content in shared for content in log.contents)
@@ -261,7 +261,7 @@ class Suite:
 
     def _notes(self, names: list[str], settings: Settings) -> Iterator[str]:
         yield from (note for log in self.logs for note in log.notes)
-        if settings.group == _QUESTION:
+        if settings.group == QUESTION:
             yield (
                 "Samples that put the same question count as one draw. If they differ in something "
                 "that the log does not show, such as an image or a file, pass --repeats real."
@@ -293,7 +293,7 @@ class Suite:
         unit = settings.group or settings.item or ITEM
         units = Counter(c for log in self.first.values() for c in self._cells(log, unit, name))
         if len(set(units.values())) > 1:
-            each = "question" if unit == _QUESTION else shown(unit)
+            each = "question" if unit == QUESTION else shown(unit)
             return (
                 f"{said}, where each sample counts alike. Here each {each} is one draw and "
                 "counts alike, however many samples it has, so the estimate may differ."
@@ -308,7 +308,7 @@ def with_suite(tables: Sequence[Any], named: Options | Settings) -> list[Any]:
         return list(tables)
     paths = [Path(table) for table, is_one in zip(tables, are_logs, strict=True) if is_one]
     given = (getattr(named, role) for role in _ROLES)
-    wanted = {name for name in given if isinstance(name, str)} - {"", "none", ITEM, _QUESTION}
+    wanted = {name for name in given if isinstance(name, str)} - {"", "none", ITEM, QUESTION}
     runs, tools = read_runs(paths, wanted)
     names = [path.resolve().name if path.is_dir() else path.name for path in paths]
     name = ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")

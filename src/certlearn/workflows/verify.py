@@ -20,6 +20,8 @@ from certlearn.designs.tallies.training import SeenRows
 from certlearn.draws.overlap import refuse_training_table
 from certlearn.errors import InputError
 from certlearn.report.text import printable
+from certlearn.sources.older_suites import with_older_suite
+from certlearn.sources.suites import QUESTION
 from certlearn.tables import fingerprint, is_log
 from certlearn.tables.fingerprints import joint_fingerprint
 from certlearn.tables.json_text import indented_json
@@ -187,16 +189,13 @@ def _with_answers(certificate: Certificate) -> Certificate:
     return replace(certificate, data=replace(certificate.data, settings=settings))
 
 
-def _with_answers_on_logs(certificate: Certificate, data: DataRecord) -> Certificate:
-    """Release 0.3.0 did not ask whether the samples of one question are copies."""
-    # It kept promptfoo's questions in a column called `input`.
-    were_merged = data.settings.group == "input" or any(
-        note.startswith("Samples that put the same question") for note in certificate.notes
-    )
-    settings = replace(data.settings, repeats="real")
-    if were_merged:
-        settings = replace(settings, repeats="copies", group=None)
-    return replace(certificate, data=replace(data, settings=settings))
+def _with_older_logs(
+    certificate: Certificate, data: DataRecord, tables: list[Any]
+) -> tuple[Certificate, list[Any]]:
+    """Release 0.3.0 kept the questions that it merged in the column of clusters, and said so."""
+    if any(note.startswith("Samples that put the same question") for note in certificate.notes):
+        data = replace(data, settings=replace(data.settings, group=QUESTION))
+    return replace(certificate, data=data), with_older_suite(tables, data.settings)
 
 
 def _pair(table: Any) -> list[Any]:
@@ -221,10 +220,12 @@ def _recount_checks(
 ) -> Checks:
     tables = tables_in(table) if certificate.request.terms.design is None else _pair(table)
     is_of_older_logs = data.draws_rule == 1 and any(map(is_log, tables))
-    if is_of_older_logs:
-        certificate = _with_answers_on_logs(certificate, data)
+    if is_of_older_logs and any(note.startswith("Copies of other") for note in certificate.notes):
+        yield "unchecked", _ROWS_DROPPED
     done = "Counting the table" if model is None else "Predicting the certifying rows"
     try:
+        if is_of_older_logs:
+            certificate, tables = _with_older_logs(certificate, data, tables)
         if model and certificate.model and certificate.model.split is None:
             refuse_training_table("This", data.sha256, model.provenance.table_sha256)
         fresh = recount(certificate, tables, model)
@@ -233,8 +234,7 @@ def _recount_checks(
         problems = [f"The table cannot be counted as the certificate says. {error}"]
     else:
         problems = recount_problems(certificate.tallies, tallies)
-        is_older = is_of_older_logs or _is_from_older_rules(certificate)
-        if problems and is_older and rows == data.rows and _had_other_draws(certificate, tallies):
+        if problems and rows == data.rows and _had_other_draws(certificate, tallies):
             yield "unchecked", _OTHER_DRAWS
             return
         if data.tasks and fresh.source.tasks != data.tasks:
@@ -250,7 +250,7 @@ def _had_other_draws(certificate: Certificate, fresh: list[Evidence]) -> bool:
     guessed = ("distinct rows", "items", "groups") if is_on_new_rows else ("items",)
     is_guessed = any(evidence.unit in guessed for evidence in certificate.tallies)
     before, now = ((one[0].unit, one[0].tally.size) for one in (certificate.tallies, fresh))
-    return is_guessed and before != now
+    return _is_from_older_rules(certificate) and is_guessed and before != now
 
 
 def _model_checks(certificate: Certificate, record: ModelRecord, model: Any, table: Any) -> Checks:
