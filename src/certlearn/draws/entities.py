@@ -6,6 +6,7 @@ These are guesses, so they may lead to a question or to a wider bound, and to no
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -131,6 +132,7 @@ def _may_name_entity(name: str) -> bool:
     return bool(suffixes & _SURE_ID_WORDS) and noun not in _CATEGORIES
 
 
+@lru_cache(maxsize=1024)
 def _noun(name: str) -> tuple[str, frozenset[str]]:
     """The thing that a column names, and its words for "id": `PatientNo` gives patient and no."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()

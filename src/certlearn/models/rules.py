@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from decimal import Context, Decimal
 from fractions import Fraction
+from functools import lru_cache
 
 import msgspec
 import numpy as np
@@ -46,12 +47,9 @@ class FeaturePrior(msgspec.Struct, frozen=True, omit_defaults=True):
         low, high = edges[above - 1 : above + 1]
         if not (low < threshold < high and high - low < math.inf):
             return math.inf
-        coarsest = Decimal(repr(high - low)).adjusted()
-        last_digit = int(Decimal(repr(threshold)).normalize(Context(28)).as_tuple().exponent)
-        decimals = max(coarsest - last_digit, 0) if threshold else 0
-        width = Fraction(repr(high)) - Fraction(repr(low))
-        multiples = width // Fraction(10) ** (coarsest - decimals) + 1
-        return math.log((len(edges) - 1) * 2 ** (decimals + 1) * multiples) - math.log(_UNLISTED)
+        return math.log((len(edges) - 1) * _decimal_odds(low, high, threshold)) - math.log(
+            _UNLISTED
+        )
 
     def set_nats(self, size: int) -> float:
         """The cost of naming `size` categories: the smaller side, and of two halves the first."""
@@ -209,3 +207,13 @@ class Rules(msgspec.Struct, frozen=True, tag="rules"):
             yes = cells <= (math.inf if split.at_most is None else split.at_most)
         yes |= np.isnan(cells) & split.missing
         return rows[yes], rows[~yes]
+
+
+@lru_cache(maxsize=4096)
+def _decimal_odds(low: float, high: float, threshold: float) -> int:
+    """One over the threshold's weight among the decimals between two edges."""
+    coarsest = Decimal(repr(high - low)).adjusted()
+    last_digit = int(Decimal(repr(threshold)).normalize(Context(28)).as_tuple().exponent)
+    decimals = max(coarsest - last_digit, 0) if threshold else 0
+    width = Fraction(repr(high)) - Fraction(repr(low))
+    return int(2 ** (decimals + 1) * (width // Fraction(10) ** (coarsest - decimals) + 1))

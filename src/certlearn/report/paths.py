@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from certlearn.models.steps import Step
-from certlearn.report.plots import ACCENT, GREY, INK, new_figure, svg
+from certlearn.report.plots import ACCENT, GREY, INK, Margins, new_figure, svg
 
 _MOST_TICKS = 12
 
@@ -27,7 +27,7 @@ def rules_figure(path: Sequence[Step]) -> Markup:
     sizes = [int(step.name) for step in path]
     best = min(zip(path, sizes, strict=True), key=lambda pair: pair[0].bound)[1]
     near = [size for size in sizes if size <= 4 * best + 8]
-    with new_figure(2.9) as figure:
+    with new_figure(2.9, margins=Margins(0.7, 0.48, 0.1, 0.35)) as figure:
         _draw(figure, path[: len(near)], near)
         figure.axes[0].set_xlabel("Number of rules")
         figure.axes[0].xaxis.set_major_locator(MaxNLocator(6, integer=True))
@@ -47,4 +47,6 @@ def _draw(figure: Figure, path: Sequence[Step], places: Sequence[int]) -> None:
     axes.set_ylim(bottom=0)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.locator_params(axis="y", nbins=5)
-    figure.legend(loc="outside upper center", ncols=3, frameon=False, columnspacing=1)
+    axes.legend(
+        loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False, columnspacing=1
+    )

@@ -6,6 +6,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import matplotlib.style
 from markupsafe import Markup
@@ -37,13 +38,33 @@ _STYLE = {
 }
 
 
+class Margins(NamedTuple):
+    """Around the axes, in inches."""
+
+    left: float
+    bottom: float
+    right: float
+    top: float
+
+
 @contextmanager
-def new_figure(height: float, width: float = 4.2) -> Iterator[Figure]:
-    """A figure in the report's style, sized to stay legible on a phone. Call `svg` inside."""
+def new_figure(
+    height: float, width: float = 4.2, margins: Margins | None = None
+) -> Iterator[Figure]:
+    """A figure in the report's style, sized to stay legible on a phone. Call `svg` inside.
+
+    Without `margins`, Matplotlib measures the labels to find them, which doubles its work.
+    """
     with _DRAWING, matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         # The browser draws the text, with fonts of its own.
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        yield Figure(figsize=(width, height), layout="constrained")
+        figure = Figure(figsize=(width, height), layout=None if margins else "constrained")
+        if margins:
+            left, bottom, right, top = margins
+            figure.subplots_adjust(
+                left / width, bottom / height, 1 - right / width, 1 - top / height
+            )
+        yield figure
 
 
 def svg(figure: Figure, description: str) -> Markup:
@@ -88,7 +109,9 @@ def claim_figure(certificate: Certificate, claim: Claim) -> Markup:
     left, right = (low, max(points)) if metric.side == "upper" else (min(points), high)
     room = 0.04 * (right - left or 1)
 
-    with new_figure(0.85 + 0.5 * len(marks)) as figure:
+    # Other numbers may be long, or have a power of ten below the axis.
+    margins = Margins(0.2, 0.3, 0.2, 0.05) if is_percent(claim) else None
+    with new_figure(0.85 + 0.5 * len(marks), margins=margins) as figure:
         axes = figure.subplots()
         axes.barh(0, allowed[1] - allowed[0], 0.3, allowed[0], color="#c5d6e8")
         axes.vlines(list(bounds.values()), -0.22, 0.22, color=ACCENT, linewidth=2.5)

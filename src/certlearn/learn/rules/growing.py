@@ -48,12 +48,13 @@ class TreeGrower:
 
     def grow(self, rows: Rows, depth: int = 0) -> SearchNode:
         """Split greedily on entropy, and prune on the way back."""
-        least = self._leaf_price + self.price
+        leaf_price = self._leaf_price
+        # With fewer errors than the cheapest split and its leaf cost, a node would end as a leaf.
+        least = leaf_price + self.price * max(self.costs.min(initial=np.inf), 1)
         nodes, passing = self.finder.greedy(
             rows, self.classes, self.costs, MOST_DEPTH - depth, least
         )
         subtrees: dict[int, SearchNode] = {}
-        leaf_price = self._leaf_price
         for at, fields in reversed(list(enumerate(nodes.tolist()))):
             start, stop, _, label, errors, column, option, yes = fields
             node = SearchNode(errors + leaf_price, label)
@@ -62,7 +63,7 @@ class TreeGrower:
                 self.work += self._search_work(stop - start)
             if column >= 0:
                 self.work += _partition_work(stop - start)
-                split = BinSplit(column, passing[at].copy(), option)
+                split = BinSplit(column, passing[at], option)
                 node = self._joined(node, split, subtrees.pop(yes), subtrees.pop(yes + 1))
             subtrees[at] = node
         return subtrees[0]

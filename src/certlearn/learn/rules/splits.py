@@ -62,7 +62,7 @@ class SplitFinder:
         totals = np.zeros(classes[rows].max(initial=0) + 1, np.intp)
         buffers = rows.copy(), np.empty_like(rows), totals, _best_buffers(costs)
         count = _greedy(table, classes, logs, levels, least_errors, buffers, nodes, passing)
-        return nodes[:count], passing[:count]
+        return nodes[:count], passing[:count].copy()
 
     @cached_property
     def _x_log_x(self) -> Floats:
@@ -145,34 +145,31 @@ def _best(
     totals = ranked[:n_present]
     width, n_classes = costs.shape[1], len(totals)
     counts, filled = np.zeros((width, n_classes), np.intp), np.zeros(width, np.intp)
-    order, excesses, yes = np.zeros(width, np.intp), np.zeros(width), np.zeros(n_classes, np.intp)
+    order, excesses, yes = np.zeros(width, np.uint32), np.zeros(width), np.zeros(n_classes, np.intp)
     before = _split_score(yes, totals, logs)
+    # Unsigned indices spare Numba's check for negative ones.
+    ranks, cells = np.empty(len(rows), np.uint32), counts.reshape(-1)
+    for i in range(len(rows)):
+        ranks[i] = places[labels[i]]
     for j in range(len(bins)):
         size, is_category, gaps, column = sizes[j], kinds[j, 0], kinds[j, 1], bins[j]
-        counts[: size + 1], filled[:], gains[j] = 0, 0, -np.inf
+        cells[: (size + 1) * n_classes], gains[j] = 0, -np.inf
         for i in range(len(rows)):
-            counts[column[rows[i]], places[labels[i]]] += 1
+            counts[column[np.uint64(rows[i])], ranks[i]] += 1
         for b in range(size + 1):
+            filled[b] = 0
             for label in range(n_classes):
                 filled[b] += counts[b, label]
         n_orderings = min(n_classes, _ORDERINGS) if n_classes > 2 else 1
         for ordering in range(n_orderings if is_category else 1 + gaps):
-            length = 0
-            for step in range(size + gaps):
-                b = step if is_category else (step - ordering) % (size + 1)
-                if is_category and not filled[b]:
-                    continue
-                excess = 0.0
-                if is_category:
-                    excess = (
-                        counts[b, ordering] / filled[b] - totals[ordering] / len(rows)
-                    ) * filled[b] ** 0.25
-                place = length
-                while place and excesses[place - 1] > excess:
-                    order[place], excesses[place] = order[place - 1], excesses[place - 1]
-                    place -= 1
-                order[place], excesses[place] = b, excess
-                length += 1
+            if is_category:
+                own, share = counts[: size + gaps, ordering], totals[ordering] / len(rows)
+                length = _by_excess(own, filled, share, order, excesses)
+            else:
+                # The bin of the gaps comes last, and then first.
+                length, order[0] = size + gaps, size
+                for b in range(length - ordering):
+                    order[b + ordering] = b
             yes[:] = 0
             score, n_yes, stop = before, 0, 0
             for place in range(length - 1):
@@ -182,13 +179,31 @@ def _best(
                         yes[label] += counts[b, label]
                     score, n_yes = _split_score(yes, totals, logs), n_yes + filled[b]
                 option = min(place + 1, length - place - 1) if is_category else b
-                if 0 < n_yes < len(rows) and score - before - costs[j, option] > gains[j]:
-                    gains[j], chosen[j], stop = score - before - costs[j, option], option, place + 1
+                gain = score - before - costs[j, option]
+                if gain > gains[j] and 0 < n_yes < len(rows):
+                    gains[j], chosen[j], stop = gain, option, place + 1
             if stop:
                 passing[j] = False
                 # Of two sets of categories, the smaller is the one that is named.
                 for place in range(length):
                     passing[j, order[place]] = (place < stop) != (is_category and 2 * stop > length)
+
+
+@compiled()
+def _by_excess(
+    counts: Rows, filled: Rows, share: float, order: NDArray[np.uint32], excesses: Floats
+) -> int:
+    """Sort the occupied bins by how far a class exceeds its `share`; return how many they are."""
+    length = 0
+    for b in range(len(counts)):
+        if filled[b]:
+            excess, place = (counts[b] / filled[b] - share) * filled[b] ** 0.25, length
+            while place and excesses[place - 1] > excess:
+                order[place], excesses[place] = order[place - 1], excesses[place - 1]
+                place -= 1
+            order[place], excesses[place] = b, excess
+            length += 1
+    return length
 
 
 @compiled()
