@@ -9,6 +9,10 @@ def certify(t):
     return certlearn.certify(t.y, t.p).claims[0].upper
 
 
+def certify_table(t):
+    return certlearn.certify_table(t, label="y", prediction="p").claims[0].upper
+
+
 def certify_scores(t):
     certlearn.certify_scores(t.score)
 

@@ -62,6 +62,8 @@ CASES = [
     feature("certify", "predictions", MANY, f"certify {LABELS}", SCIPY, **EXACT),
     Case("certify-text", "named_predictions", MANY, f"certify {LABELS}", "calls:certify",
          {SCIPY: "peers:certify"}, **EXACT),
+    Case("certify-records", "records", MANY, f"certify {LABELS}", "calls:certify_table",
+         {SCIPY: "peers:certify"}, **EXACT),
     feature("certify-scores", "scores", MANY, "certify {table} --score score", "MAPIE"),
     feature("certify-judge", "judged", MANY, "certify {table} --score human --judge judge",
             "ppi_py †"),

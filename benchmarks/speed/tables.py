@@ -23,6 +23,14 @@ def named_predictions(rng, n):
     return pd.DataFrame({"id": range(n), "y": y, "p": p, "score": rng.random(n)})
 
 
+def records(rng, n):
+    """As exported from a database, with columns that the checks for related rows must read."""
+    users = pd.Series(rng.permutation(n)).map("u{:07}".format)
+    moments = np.datetime64("2024-01-01T00:00:00") + np.sort(rng.integers(3 * 10**7, size=n))
+    sites = rng.choice([f"site {i}" for i in range(12)], n)
+    return predictions(rng, n)[["y", "p"]].assign(user_id=users, created_at=moments, site=sites)
+
+
 def weighted(rng, n):
     return predictions(rng, n)[["y", "p"]].assign(weight=rng.uniform(1, 5, n).round(2))
 
