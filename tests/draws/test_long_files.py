@@ -6,7 +6,7 @@ import pytest
 
 from certlearn import InputError, certify_table
 from certlearn.draws.surveys import Survey
-from certlearn.tables import csv_rows, scans
+from certlearn.tables import csv_rows, read_table, scans
 from certlearn.tables.parts import expect_passes, unchanging
 
 N = 600
@@ -66,3 +66,21 @@ def test_hashed_ids_repeat_as_typed_ones_do(tmp_path, monkeypatch, ending):
     assert (expected.rows, expected.most) == (30 if ending else 40, 15)
     monkeypatch.setattr(scans, "LEAST_BYTES", 0)
     assert repetition() == expected
+    if not ending:
+        frame = pd.DataFrame({"user": [None if one == "NA" else one for one in ids] * 5})
+        assert Survey(frame, ["user"]).repetition("user") == expected
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        *("2024-02-29 23:59:59.123456Z", "1969-12-31T00:00:00.5+00:00", "", "NA", "null", "soon"),
+        *("2023-02-29 00:00:00", "2024-01-01 24:00:00", "2024-01-01 10:00:00+02:00", "2024-01-01"),
+    ],
+)
+def test_timestamps_are_read_as_in_a_short_file(tmp_path, monkeypatch, last):
+    rows = [*["2024-01-31T07:08:09"] * 250, last]
+    (path := tmp_path / "t.csv").write_text("y,at\n" + "".join(f"1,{row}\n" for row in rows))
+    expected = read_table(path).columns["at"]
+    monkeypatch.setattr(scans, "LEAST_BYTES", 0)
+    np.testing.assert_equal(vars(read_table(path).columns["at"]), vars(expected))

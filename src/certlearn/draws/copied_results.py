@@ -48,7 +48,7 @@ def copies_among(survey: Survey, label: str, unused: Sequence[str]) -> CopiedRow
     """`unused` are the columns that the job does not read."""
     names = _compared(survey.readable)
     label = label if label in names else ""
-    if _are_cleared_cheaply(survey, names, label, unused):
+    if survey.has_unique_column(names) or _are_cleared_cheaply(survey, names, label, unused):
         return None
     found = survey.distinct_rows(names, label)
     return _copies_in(found) or _equal_measurements(survey, unused, found.sizes)

@@ -1,5 +1,6 @@
 """Counting how a table's ids and rows repeat, whether the table is held or read in parts."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -22,6 +23,7 @@ from certlearn.tables.parallel import in_parallel
 from certlearn.tables.parquet import Part
 from certlearn.tables.parts import open_parts
 from certlearn.tables.queries import fetch, fetched_cells
+from certlearn.tables.reading import read_raw
 from certlearn.tables.scans import scan_hashes, scan_ids
 from certlearn.tables.shuffling import HashedIds, Ids, Keys, Records, has_twins, shuffled
 
@@ -109,7 +111,7 @@ class Survey:
         return self._repetitions[names]
 
     def _held_repetition(self, names: Sequence[str]) -> Repetition:
-        if found := self._hashed_repetition(names):
+        if not self.candidate and (found := _quick_repetition(self.source, names)):
             return found
         columns, counted = [*names, *filter(None, [self.candidate])], self._count(*names)
         codes = np.array([_codes(counted, name) for name in columns])
@@ -122,15 +124,10 @@ class Survey:
         found = max(each, key=lambda one: (not one.is_even, one.effect), default=Repetition())
         return replace(found, gaps=int(counted.counts[~known].sum()))
 
-    def _hashed_repetition(self, names: Sequence[str]) -> Repetition | None:
-        """Without a Python object for each of a long file's ids."""
-        if self.candidate or (path := path_of(self.source)) is None:
-            return None
-        with naming(path):
-            if (columns := scan_ids(path, names)) is None:
-                return None
-        found = Repetition.of_sizes(_counted_keys(columns)[1])
-        return replace(found, gaps=len(columns[0].keys) - found.rows)
+    def has_unique_column(self, names: Iterable[str]) -> bool:
+        """Whether a `repetition` so far has shown that one of these tells all rows apart."""
+        found = filter(None, (self._repetitions.get((name,)) for name in names))
+        return not self.candidate and any(not (one.repeats or one.gaps) for one in found)
 
     def may_have_sets(self, name: str, test: Callable[[Repetition], bool]) -> bool:
         """False if a column's `repetition` fails the test, where that is quick to find."""
@@ -216,6 +213,24 @@ def _repetition_in_parts(whole: Part, ids: Sequence[Ids]) -> Repetition:
         same = np.unique(bucket["key"], return_inverse=True)[1]
         found += Repetition.of_sizes(np.bincount(same, bucket["rows"]).astype(np.int64))
     return replace(found, gaps=whole.n_rows - found.rows)
+
+
+def _quick_repetition(source: Any, names: Sequence[str]) -> Repetition | None:
+    """Without sorting the spellings of a long column of ids, as counting its rows would."""
+    if path := path_of(source):
+        with naming(path):
+            if (columns := scan_ids(path, names)) is None:
+                return None
+        found = Repetition.of_sizes(_counted_keys(columns)[1])
+        return replace(found, gaps=len(columns[0].keys) - found.rows)
+    if isinstance(source, Table) or len(names) > 1:
+        return None
+    [cells] = read_raw(source, names).cells
+    if not isinstance(cells, list):
+        return None
+    sizes = Counter(map(str.strip, cells))
+    gaps = sizes.pop("", 0)
+    return replace(Repetition.of_sizes(np.fromiter(sizes.values(), np.int64)), gaps=gaps)
 
 
 def _counted_keys(columns: Sequence[HashedIds]) -> tuple[Keys, NDArray[np.intp]]:

@@ -22,6 +22,7 @@ Cells = list[str] | NDArray[Any]
 SourceType = Literal["string", "category"]
 
 EXACT_INTEGERS = 2**53
+_FIRST_CELLS = 1000
 # The spellings of a missing value in a source that has nulls of its own.
 EMPTY = frozenset([""])
 # By name, so that pandas need not be imported.
@@ -130,12 +131,26 @@ def _from_series(series: Any) -> Any:
     # With nulls, an array of integers would turn into floats and lose the digits of long ids.
     if dtype.is_float() or timed or (plain and not series.null_count()):
         return series.to_numpy()
-    if dtype in (narwhals.String, narwhals.Categorical) and series.implementation.is_pandas():
+    if dtype in (narwhals.String, narwhals.Categorical) and _repeats_in_pandas(series):
         with suppress(TypeError):  # A column of objects may hold lists.
             codes, distinct = series.to_native().factorize()
             if set(map(type, levels := distinct.tolist())) == {str}:
                 return CodedCells([*levels, ""], codes)
     return series.to_list()
+
+
+def _repeats_in_pandas(series: Any) -> bool:
+    """Coding a long column of ids or timestamps would only take time."""
+    if not series.implementation.is_pandas():
+        return False
+    is_long = len(series) > 10 * _FIRST_CELLS
+    return not (is_long and mostly_differ(list(map(str, series.to_native().iloc[:_FIRST_CELLS]))))
+
+
+def mostly_differ(cells: list[str]) -> bool:
+    """Going by the first ones."""
+    first = cells[:_FIRST_CELLS]
+    return len(set(first)) > 0.9 * len(first)
 
 
 def _from_objects(values: list[Any]) -> Cells:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from certlearn.tables.cells import EXACT_INTEGERS, Cells, encode
+from certlearn.tables.cells import EXACT_INTEGERS, Cells, encode, mostly_differ
 from certlearn.tables.columns import Column, Dates, Numbers, Texts
 from certlearn.tables.files import naming, path_of
 from certlearn.tables.frames import read_memory
@@ -93,6 +93,9 @@ def _of_logs(files: list[Path]) -> str:
 def _as_given(cells: Cells) -> Column:
     """Text is not parsed, so that a reader that learns a new spelling changes no hash."""
     if isinstance(cells, list):
+        # Sorting a column of ids into levels would only take time.
+        if mostly_differ(cells) and any(trimmed := tuple(map(str.strip, cells))):
+            return Texts(np.arange(len(cells), dtype=np.int32), trimmed)
         return encode(cells, [""])
     is_long = cells.dtype.kind in "iu" and (
         max(int(cells.max(initial=0)), -int(cells.min(initial=0))) >= EXACT_INTEGERS

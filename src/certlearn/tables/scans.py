@@ -4,6 +4,7 @@ It decides nothing: on any row that might be skipped, named or read in two ways,
 the full reader takes over.
 """
 
+import re
 from collections import deque
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
@@ -14,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from certlearn.errors import InputError
-from certlearn.tables.cells import Cells, CodedCells, RawTable
+from certlearn.tables.cells import Cells, CodedCells, RawTable, mostly_differ
 from certlearn.tables.columns import Rows
 from certlearn.tables.csv_rows import (
     CsvRows,
@@ -48,6 +49,8 @@ LEAST_BYTES = 2**20
 _MOST_LOADED_BYTES = 2**28
 _MOST_COLUMNS, _FEW_NUMBERS = 1000, 4
 _BLOCK = 2**18
+# The timestamps that DuckDB reads as the full reader does.
+_MOMENT = r"[1-9]\d{3}-\d\d-\d\d[T ]([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{1,6})?(Z|\+00:00)?"
 
 
 def may_load(path: Path) -> bool:
@@ -204,7 +207,7 @@ def _scan(
 def _selected(
     path: Path, dialect: Dialect, names: list[str], numbers: Collection[str], grouped: bool
 ) -> tuple[list[str], list[str]]:
-    """Each column's expression, and the conditions under which DuckDB may misread a number."""
+    """Each column's expression, and the conditions under which DuckDB may misread a cell."""
     selected, doubts = [], []
     gaps = ", ".join(map(literal, MISSING))
     is_bare = len(numbers) > _FEW_NUMBERS and not grouped and _lacks_odd_numbers(path, dialect)
@@ -212,6 +215,11 @@ def _selected(
         cell = f"c{dialect.layout.positions[name]}"
         filled = [text for text in _head_cells(dialect, name) if text not in MISSING]
         is_plain = plain_numbers(filled) is not None and not has_leading_zeros(filled)
+        if name in numbers and not grouped and _are_moments(filled):
+            selected.append(moment := f"try_cast({cell} AS TIMESTAMP)")
+            is_moment = f"regexp_full_match({cell}, '{_MOMENT}') AND {moment} IS NOT NULL"
+            doubts.append(f"CASE WHEN {is_moment} THEN false ELSE trim({cell}) NOT IN ({gaps}) END")
+            continue
         if not (name in numbers and dialect.decimal == "." and is_plain):
             selected.append(cell)
             continue
@@ -229,14 +237,18 @@ def _selected(
     return selected, doubts
 
 
+def _are_moments(cells: list[str]) -> bool:
+    return bool(cells) and all(re.fullmatch(_MOMENT, cell, re.ASCII) for cell in cells)
+
+
 def _repeating_texts(
     rows: CsvRows, dialect: Dialect, names: list[str], selected: list[str]
 ) -> dict[str, CodedCells]:
     """By expression, the columns that are read as text, and repeat in their first rows."""
     found = {}
     for name, cell in zip(names, selected, strict=True):
-        first = _head_cells(dialect, name)
-        if cell == f"c{dialect.layout.positions[name]}" and len(set(first)) < 0.9 * len(first):
+        is_text = cell == f"c{dialect.layout.positions[name]}"
+        if is_text and not mostly_differ(_head_cells(dialect, name)):
             found[cell] = fetch_coded(rows.connection, rows.source, cell)
     return found
 
