@@ -4,7 +4,8 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from contextlib import AbstractContextManager
+from functools import lru_cache, partial
 from itertools import chain, islice, starmap
 from typing import Any, TypeVar
 
@@ -67,20 +68,30 @@ def compute_all(
     Each job gets one BLAS thread, since more would add in another order. A job is the arguments
     of `work`, which must leave them as they are.
     """
-    from threadpoolctl import threadpool_limits
-
-    with threadpool_limits(1):
+    with one_blas_thread():
         task = partial(_with_one_blas_thread, (_IMPORT, os.getpid()))
         arguments = zip(*((work, *job) for job in jobs), strict=True)
         return list(in_parallel(task, *arguments, local=local, small=True))
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Limit the native libraries to one thread from now on, until the context is left."""
+    limit: AbstractContextManager[object] = _native_pools(len(sys.modules)).limit(limits=1)
+    return limit
+
+
+@lru_cache(maxsize=1)
+def _native_pools(n_modules: int) -> Any:
+    """Finding them takes milliseconds, and it takes an import to bring another."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def _with_one_blas_thread(
     caller: tuple[bytes, int], work: Callable[..., Result], *arguments: Any
 ) -> Result:
     if caller != (_IMPORT, os.getpid()):
-        from threadpoolctl import threadpool_limits
-
         # For good: the limit is the whole worker's, whose other tasks may still be running.
-        threadpool_limits(1)
+        one_blas_thread()
     return work(*arguments)

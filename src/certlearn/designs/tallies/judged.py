@@ -23,6 +23,7 @@ from certlearn.designs.tallies.pools import About
 from certlearn.designs.tallies.values import Mean, Values
 from certlearn.metrics.catalogue import OTHER_SIDE, Metric, Side
 from certlearn.metrics.records import Record, Unit
+from certlearn.tables.parallel import one_blas_thread
 
 _TWO_VALUED = "Every human score is at one end of its range, as here: none between is possible."
 # In plans, for the labels that the exact limit needs beyond the normal one.
@@ -233,13 +234,11 @@ class _PostStratified(_WithJudge, frozen=True):
 @lru_cache(maxsize=256)
 def _most_toward(side: Side, strata: JudgeStrata, about: About, delta: float) -> float:
     """An upper limit on the share of draws at this end of the range."""
-    from threadpoolctl import threadpool_limits
-
     toward = list(strata.ones)
     if side == "lower":
         toward = [n - k for k, n in zip(strata.ones, strata.drawn, strict=True)]
     # There are hundreds of small products, on which threads mostly wait for each other.
-    with threadpool_limits(1):
+    with one_blas_thread():
         if about == "pool":
             return stratified_upper(toward, strata.drawn, strata.sizes, delta) / sum(strata.sizes)
         return post_stratified_upper(toward, strata.drawn, strata.sizes, delta)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import msgspec
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from certlearn.certificate import Request
 from certlearn.errors import InputError
@@ -29,6 +28,7 @@ from certlearn.models.model import Model
 from certlearn.models.selection import ColumnSelection
 from certlearn.models.summary import Forecast, Tried
 from certlearn.tables.columns import Rows
+from certlearn.tables.parallel import one_blas_thread
 
 _LEAST_SHARE = 0.3
 # All candidates are tried on at most this many rows; only the survivors go on to more.
@@ -88,7 +88,7 @@ def learn(
     first_steps: dict[Learner, int] = {}
     tried: dict[Learner, Tried] = {}
     # One thread for each task, so that no sum depends on the number of cores.
-    with threadpool_limits(1):
+    with one_blas_thread():
         settled, before_race = False, None
         while True:
             training = replace(Training.of(sample, size), aims_at_median=options.asks_for_median)

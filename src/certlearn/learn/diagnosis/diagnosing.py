@@ -7,7 +7,6 @@ from itertools import count
 
 import numpy as np
 from msgspec.structs import asdict
-from threadpoolctl import threadpool_limits
 
 from certlearn.errors import InputError
 from certlearn.learn.automl.automatic import Learned, learn
@@ -29,6 +28,7 @@ from certlearn.learn.learners.candidates import CANDIDATES
 from certlearn.learn.learners.linear import Penalised
 from certlearn.models.arrays import Floats
 from certlearn.models.outputs import Quantity
+from certlearn.tables.parallel import one_blas_thread
 
 LEAST_UNITS, _LEAST_READ = 20, 10
 _TIMES = (1, 2, 4, 10)
@@ -49,7 +49,7 @@ def diagnose_sample(sample: Sample, options: FitOptions, progress: Progress) -> 
         )
     learned = learn(sample, request, options, None, progress)
     progress("Measuring learning curves")
-    with threadpool_limits(1):
+    with one_blas_thread():
         measurer, measured, diagnosed = _measure_models(learned, options)
         neighbour = measurer.nearest_neighbour()
 

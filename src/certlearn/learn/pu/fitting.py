@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from certlearn.certificate import Request, Settings
 from certlearn.certificate.pu import pu_request, with_positive
@@ -48,6 +47,7 @@ from certlearn.models.storage import StoredModel
 from certlearn.models.summary import PriorFound, Summary
 from certlearn.tables import Table, Texts, read_table
 from certlearn.tables.columns import Rows
+from certlearn.tables.parallel import one_blas_thread
 
 CANNOT_TELL = "The data cannot tell the prior: the positives look like the unlabelled rows."
 _HOLDOUT, _LEAST_OF_EACH = 0.2, 2
@@ -194,7 +194,7 @@ def pu_run(
     split.check_columns(training.left_out, len(sources))
     assert terms.design is not None
     # One thread for each task, so that no sum depends on the number of cores.
-    with threadpool_limits(1):
+    with one_blas_thread():
         progress(f"Trying models on {len(training.raw):,} rows")
         choice, scored, tried = choose(training, search, terms.prior, terms.design, options.seed)
         progress("Fitting the chosen model")
