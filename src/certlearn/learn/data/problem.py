@@ -113,7 +113,7 @@ class Learner(Protocol):
 
 def softplus(values: Floats) -> Floats:
     """log(1 + exp(value)), several times as quickly as `np.logaddexp` gives it."""
-    return values.clip(0, np.inf) + np.log1p(np.exp(-np.abs(values)))
+    return np.asarray(values.clip(0, np.inf) + np.log1p(np.exp(-np.abs(values))))
 
 
 def log_loss(logits: Floats, targets: Floats) -> float:
