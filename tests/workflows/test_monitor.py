@@ -39,6 +39,13 @@ def test_it_alarms_after_a_change_and_estimates_it():
     assert monitor(table, **RULE).alarmed_at == watch.alarmed_at
 
 
+def test_a_long_file_may_end_in_a_total(tmp_path, monkeypatch):
+    monkeypatch.setattr("certlearn.tables.scans.LEAST_BYTES", 0)
+    table, path = rows((1000, 0.03)), tmp_path / "t.csv"
+    path.write_text(table.to_csv(index=False) + f"All,,{table.y.sum()},{table.p.sum()}\n")
+    assert "No alarm after 1,000 rows" in str(monitor(path, **RULE, time="day"))
+
+
 def test_the_change_is_placed_near_its_start():
     misses = []
     for seed in range(30):

@@ -1,6 +1,7 @@
 """A table's rows in the order in which a monitor counts them."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +32,7 @@ from certlearn.tables import (
 )
 from certlearn.tables.columns import Rows
 from certlearn.tables.files import path_of
+from certlearn.tables.reading import read_raw, table_of
 from certlearn.tables.shuffling import has_twins
 
 if TYPE_CHECKING:
@@ -93,7 +95,7 @@ def read_in_order(
     columns = [table.columns[table.find(name)] for name in keyed if name]
     unlabelled, order = _gaps(columns[0]), np.arange(table.n_rows)
     if id_name := _id_column(names, settings):
-        ids = _ids(source, id_name)
+        ids = _ids(source, id_name, table.n_rows)
         id_hashes = row_hashes([_by_value(ids)], table.n_rows)
         ids_repeat = has_twins(np.sort(id_hashes))
         if ids_repeat:
@@ -101,7 +103,9 @@ def read_in_order(
         elif model is None:
             settings = msgspec.structs.replace(settings, item="")
         columns.append(_by_value(ids))
-    times, has_dates = _times(source, find_name(time, names)) if time else (None, False)
+    times, has_dates = None, False
+    if time:
+        times, has_dates = _times(source, find_name(time, names), table.n_rows)
     if times is not None:
         order = np.argsort(times, kind="stable")
         columns.append(Numbers(times))
@@ -147,11 +151,19 @@ def _id_column(names: list[str], settings: Settings) -> str | None:
     return next(iter(id_columns([name for name in names if name not in taken])), None)
 
 
-def _ids(source: Any, name: str) -> Column:
+def _one_column(source: Any, name: str, n_rows: int, as_text: Sequence[str] = ()) -> Table:
+    """A scan of one column does not see that the last row is the total of others."""
+    table = read_table(source, only=[name], as_text=as_text)
+    if table.n_rows == n_rows:
+        return table
+    return table_of(read_raw(source, [name]), table.name, as_text, {})
+
+
+def _ids(source: Any, name: str, n_rows: int) -> Column:
     """As floats, long ids would run together."""
-    ids = read_table(source, only=[name]).columns[name]
+    ids = _one_column(source, name, n_rows).columns[name]
     if isinstance(ids, Numbers) and (np.abs(ids.values) >= 10**_MOST_DIGITS).any():
-        return read_table(source, only=[name], as_text=[name]).columns[name]
+        return _one_column(source, name, n_rows, as_text=[name]).columns[name]
     return ids
 
 
@@ -168,8 +180,8 @@ def _gaps(column: Column) -> Mask:
     return column.codes < 0 if isinstance(column, Texts) else np.isnan(column.values)
 
 
-def _times(source: Any, name: str) -> tuple[Floats, bool]:
-    table = read_table(source, only=[name])
+def _times(source: Any, name: str, n_rows: int) -> tuple[Floats, bool]:
+    table = _one_column(source, name, n_rows)
     column = table.columns[name]
     is_number = isinstance(column, Numbers)
     times = column.values if isinstance(column, Numbers) else dates_of(table, name)
