@@ -140,6 +140,34 @@ def test_an_item_called_total_is_not_dropped(cells, save, either_size):
         count_rows(save(f"{ANSWERS}Total,{cells}\n"), ["truth"], numbers=["right"])
 
 
+@pytest.mark.parametrize(
+    ("cells", "total"),
+    [
+        ([f"{100 * i}.37" for i in range(1, 11)], '"5,504"'),  # Shown with fewer decimals.
+        ([str(100 * i) for i in range(1, 11)], "5502"),  # Added up before they were rounded.
+        ([str(100 * i) for i in range(1, 11)] + ["timeout"], "5500"),
+        ([str(7 * i * i) for i in range(10)], "200"),  # Their mean is 199.5.
+        (["TRUE", "TRUE", "FALSE"] * 4, "8"),
+        (["yes", "yes", "no"] * 4, "66.7%"),
+        (["1", "1", "0"] * 4, "12"),
+        (["0"] * 12, "0"),
+    ],
+)
+def test_totals_as_spreadsheets_show_them(cells, total, save):
+    rows = "".join(f"w{i},a,{cell}\n" for i, cell in enumerate(cells))
+    assert read_table(save(f"item,truth,x\n{rows}Total,,{total}\n")).n_rows == len(cells)
+
+
+@pytest.mark.parametrize(
+    ("cells", "last"),
+    [(["0"] * 9, "0"), (["0.9", "0.7", "0.6"] * 3, "1"), (list("012345678"), "9")],
+)
+def test_an_item_called_total_that_fits_by_chance_is_not_dropped(cells, last, save):
+    rows = "".join(f"w{i},{cell}\n" for i, cell in enumerate(cells))
+    with pytest.raises(InputError, match="is called a total"):
+        read_table(save(f"item,x\n{rows}Total,{last}\n"))
+
+
 @pytest.mark.parametrize("units", [",-,-", "-,-,-", ",kg,-"])
 def test_a_row_of_units_is_no_row_of_missing_values(units, save, either_size):
     path = save(f"id,x,p\n{units}\n" + "".join(f"r{i},{i},0.{i}\n" for i in range(9)))

@@ -34,8 +34,8 @@ MISSING = frozenset(["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", 
 # These can be labels, so they are missing only among numbers or dates. Case is ignored.
 _GAPS = {"na", "n.a.", "null", "none", "nil", "missing", "-", "--", "–", "—", ".", "-nan"}
 _GAPS |= {marker.lower() for marker in MISSING}
-_TRUTHS = dict.fromkeys(["true", "yes", "pass", "passed", "correct"], 1.0)
-_TRUTHS |= dict.fromkeys(["false", "no", "fail", "failed", "incorrect"], 0.0)
+TRUTHS = dict.fromkeys(["true", "yes", "pass", "passed", "correct"], 1.0)
+TRUTHS |= dict.fromkeys(["false", "no", "fail", "failed", "incorrect"], 0.0)
 _NO_DIGIT = re.compile(r"[^0-9\s]")
 _HALF = re.compile("[\ud800-\udfff]")
 
@@ -234,7 +234,7 @@ def texts_of(values: Any) -> Texts:
 
 
 def is_truth(text: str) -> bool:
-    return text.lower() in _TRUTHS
+    return text.lower() in TRUTHS
 
 
 def numbers_of(table: Table, name: str) -> NDArray[np.float64]:
@@ -267,7 +267,7 @@ def numbers_of(table: Table, name: str) -> NDArray[np.float64]:
         return column.values
     texts = in_use(column)
     if all(is_truth(level) or is_gap(level) for level in texts.levels):
-        truths = [_TRUTHS.get(level.lower(), np.nan) for level in texts.levels]
+        truths = [TRUTHS.get(level.lower(), np.nan) for level in texts.levels]
         return np.array([*truths, np.nan])[texts.codes]
     if table.decimal == "." and (plain := plain_numbers([*texts.levels, ""])) is not None:
         return plain[texts.codes]

@@ -8,15 +8,15 @@ from numpy.typing import NDArray
 
 from certlearn.tables.cells import Cells
 from certlearn.tables.columns import Numbers
-from certlearn.tables.kinds import as_column, is_gap
+from certlearn.tables.kinds import TRUTHS, as_column, is_gap
 from certlearn.tables.numerals import is_number, parse_number
 
 # With fewer numbers than this, a sum such as 1, 2, 3, 6 may be chance.
 _LEAST_TERMS = 5
 # With this many, or in two columns, it is none, and the row need not be called a total.
 _CERTAIN_TERMS = 20
-# A mean must be right to so many decimals.
-_LEAST_DIGITS = 2
+# However it is rounded, a mean must be right to two decimals, or to a sliver of the values' spread.
+_MEAN_SLACK, _MEAN_SLACK_IN_SPREADS = 0.00501, 0.02
 
 
 def last_row_kind(
@@ -52,24 +52,57 @@ def last_row_kind(
 
 def sums_up(row: Sequence[str], columns: Iterable[list[str]], decimal: str | None) -> bool:
     """Whether a row that is called a total is one, and so no item or class of that name."""
-    filled = [pair for pair in zip(row, columns, strict=True) if not is_gap(pair[0].strip())]
-    figures = [(cell, above) for cell, above in filled if is_number(cell.strip())]
+    pairs = [(cell.strip(), above) for cell, above in zip(row, columns, strict=True)]
+    figures = [[*above, cell] for cell, above in pairs if is_number(cell)]
     if not figures:
-        return len(filled) <= 1
-    pairs = [(_numbers([*above, cell], decimal), cell, above) for cell, above in figures]
-    # A value that other rows have too, such as the sum of zeros, proves nothing.
-    if any(_ends_in_sum(values) and values[-1] not in values[:-1] for values, _, _ in pairs):
-        return True
-    return all(_is_mean_or_count(*pair) for pair in pairs)
+        return sum(not is_gap(cell) for cell, _ in pairs) <= 1
+    is_marked = any(not cell and all(above) for cell, above in pairs)
+    for mark in decimal or ".,":
+        numbers = [_terms(cells, mark) for cells in figures]
+        # A value that other rows have too, such as the sum of zeros, proves nothing by itself.
+        telling = [values for values in numbers if values[-1] not in values[:-1]]
+        if any(map(_ends_in_rounded_sum, telling)):
+            return True
+        if is_marked and all(map(_ends_in_rounded_sum, numbers)):
+            return True
+        if len(telling) == len(numbers) and all(map(_ends_in_mean_or_count, numbers)):
+            return True
+    return False
 
 
-def _is_mean_or_count(values: NDArray[np.float64], cell: str, above: list[str]) -> bool:
-    if not any(is_number(text.strip()) for text in above):
-        return cell.strip() == str(len(above))
-    n_known = sum(not is_gap(text.strip()) for text in above)
-    mean, stated = values[:-1].sum() / max(n_known, 1), values[-1]
-    digits = next((d for d in range(_LEAST_DIGITS, 7) if stated.round(d) == stated), 7)
-    return stated not in values[:-1] and bool(abs(mean - stated) <= 0.501 * 10.0**-digits)
+def _terms(cells: list[str], decimal: str) -> NDArray[np.float64]:
+    """True and false count as 1 and 0. NaN stands for the rest, which a spreadsheet passes over."""
+    column = as_column(cells, decimal)
+    if isinstance(column, Numbers):
+        values = column.values
+    else:
+        texts = {cell: cell.strip() for cell in set(cells)}
+        read = {cell: TRUTHS.get(t.lower(), parse_number(t, decimal)) for cell, t in texts.items()}
+        values = np.array([read[cell] for cell in cells], np.float64)
+    return np.where(np.abs(values) < 1e200, values, np.nan)
+
+
+def _ends_in_rounded_sum(values: NDArray[np.float64]) -> bool:
+    """A spreadsheet may show the terms and their sum with any number of decimals."""
+    terms, stated = np.nan_to_num(values[:-1]), values[-1]
+    slack = 10.0 ** -_decimals(terms) * len(terms) ** 0.5 + 10.0 ** -_decimals(values[-1:]) / 2
+    return bool(abs(terms.sum() - stated) <= min(slack, 0.005 * abs(stated)))
+
+
+def _ends_in_mean_or_count(values: NDArray[np.float64]) -> bool:
+    known, stated = values[:-1][~np.isnan(values[:-1])], values[-1]
+    if stated == len(values) - 1:
+        # In a column of row numbers, it is only the next one.
+        return stated - 1 not in known[-1:]
+    if not len(known):
+        return False
+    rounding = 0.501 * 10.0 ** -_decimals(values[-1:])
+    slack = min(rounding, max(_MEAN_SLACK, _MEAN_SLACK_IN_SPREADS * known.std()))
+    return bool(abs(known.mean() - stated) <= slack)
+
+
+def _decimals(values: NDArray[np.float64]) -> int:
+    return next((d for d in range(7) if (values.round(d) == values).all()), 7)
 
 
 def may_hold_total(cells: Cells, counts: NDArray[Any]) -> bool:
@@ -119,6 +152,6 @@ def _stands_out(values: NDArray[np.float64]) -> bool:
 
 def _ends_in_sum(values: NDArray[np.float64]) -> bool:
     """Up to the rounding of each term, which a spreadsheet adds up before it rounds them."""
-    digits = next((d for d in range(7) if (values.round(d) == values).all()), 7)
+    digits = _decimals(values)
     slack = 10.0**-digits * len(values) ** 0.5 if digits else 0
     return bool(abs(values[:-1].sum() - values[-1]) <= min(slack, 0.005 * abs(values[-1])))
