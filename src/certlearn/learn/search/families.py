@@ -71,8 +71,6 @@ _HISTOGRAMS = ParameterPath("max_iter", _is_count, _is_cold, stages.boosting_res
 _FOREST = ParameterPath("n_estimators", _is_count, _is_cold, stages.forest_responses)
 _PRUNING = ParameterPath("ccp_alpha", _is_size, one_fold=stages.pruning_responses)
 
-# By name, so that a search imports no estimator that it does not use. A subclass may differ in
-# anything, so it is refitted.
 _PATHS = {"LinearRegression": _RIDGE, "Ridge": _RIDGE, "RidgeClassifier": _RIDGE} | {
     "LogisticRegression": _LOGISTIC,
     **{
@@ -93,5 +91,4 @@ _PATHS = {"LinearRegression": _RIDGE, "Ridge": _RIDGE, "RidgeClassifier": _RIDGE
 
 
 def path_of(model: Any) -> ParameterPath | None:
-    kind = type(model)
-    return _PATHS.get(kind.__name__) if kind.__module__.startswith("sklearn.") else None
+    return _PATHS.get(linear_models.sklearn_name(model))

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
 
 from certlearn.learn.search.logistic import indicators, logistic_scores
 from certlearn.learn.search.ridge import ridge_scores
@@ -21,9 +20,18 @@ _RIDGE_SOLVERS = ("auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga")
 _LOGISTIC_SOLVERS = ("lbfgs", "newton-cg", "newton-cholesky", "sag", "saga")
 
 
+def sklearn_name(model: Any) -> str:
+    """The name of the model's class, or "" if that is not scikit-learn's own.
+
+    By names, a search imports no estimator that it does not use. A subclass may differ in anything.
+    """
+    kind = type(model)
+    return kind.__name__ if kind.__module__.startswith("sklearn.") else ""
+
+
 def is_ridge(model: Any, task: Task) -> bool:
     return (
-        type(model) in (LinearRegression, Ridge, RidgeClassifier)
+        sklearn_name(model) in ("LinearRegression", "Ridge", "RidgeClassifier")
         and model.fit_intercept is True
         and not model.positive
         and getattr(model, "solver", "auto") in _RIDGE_SOLVERS
@@ -37,7 +45,7 @@ def is_ridge(model: Any, task: Task) -> bool:
 
 def is_logistic(model: Any, task: Task) -> bool:
     return (
-        type(model) is LogisticRegression
+        sklearn_name(model) == "LogisticRegression"
         and model.fit_intercept is True
         and getattr(model, "penalty", "l2") in ("l2", "deprecated")
         and not model.l1_ratio

@@ -8,11 +8,15 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_array
 
-from certlearn.learn.search.linear_models import class_weights, logistic_tolerance, ridge_targets
+from certlearn.learn.search.linear_models import (
+    class_weights,
+    logistic_tolerance,
+    ridge_targets,
+    sklearn_name,
+)
 from certlearn.learn.search.logistic import Logistic, indicators
 from certlearn.learn.search.ridge import RidgePath
 from certlearn.learn.search.span import Span
@@ -39,7 +43,7 @@ def fit_converged(model: Any, X: Any, task: Task) -> None:
 
 
 def _converge(model: Any, X: Floats, task: Task) -> None:
-    if type(model) is LogisticRegression:
+    if sklearn_name(model) == "LogisticRegression":
         assert task.truth is not None
         assert task.classes is not None
         span, counts = Span.of(X), np.bincount(task.truth)
