@@ -43,5 +43,5 @@ def _with_copies_together(log: TaskLog) -> TaskLog:
         first = _COPY_NUMBER.sub("", item)
         items.append(first if first in asked and asked[first] == asked[item] else item)
     if log.are_contents_whole and len(set(log.contents)) < len(set(items)):
-        log = replace(log, metadata={**log.metadata, "input": log.contents})
+        log = replace(log, metadata={**log.metadata, "input": list(log.contents)})
     return replace(log, items=items)

@@ -61,8 +61,8 @@ def find_layout(head: Sequence[Record]) -> Layout:
     has_header = bool(rule) or _is_header(first, below)
     if has_header and below and _may_be_units(below[0], below[1:]):
         raise InputError(
-            f"the row under its header ({shown(', '.join(below[0]))}) may hold units. Delete it "
-            "or, if its dashes are missing values, pass --na - (na='-')."
+            f"the row under its header ({shown(', '.join(below[0]))}) may hold units. Delete it. "
+            "If its dashes are missing values, pass --na - (na='-'); if classes, move it down."
         )
     used = [
         i
