@@ -130,7 +130,7 @@ class Sample:
         shuffled = np.random.default_rng(seed).permutation(len(self.rows))
         firsts = np.full(self.n_units, len(shuffled))
         np.minimum.at(firsts, self.units[shuffled], np.arange(len(shuffled)))
-        return self.rows.take(shuffled[firsts])
+        return np.asarray(self.rows[shuffled[firsts]])
 
     def with_serial_links(self, n_units: int, predict: Callable[[Rows], NDArray[Any]]) -> Self:
         """In time order, link the rows past `n_units` if neighbours err together.
