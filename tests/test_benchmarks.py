@@ -52,4 +52,4 @@ def test_writing_replaces_a_cases_rows_and_keeps_the_rest(speed, tmp_path):
     assert text.count("| `plan` |") == 2
     assert "2.0 s, > 5.0x (> 10 s)" in text
     assert "ConTree (pycontree not installed)" in text
-    assert "## Bounds" in text
+    assert "### Method" in text

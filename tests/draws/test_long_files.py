@@ -53,6 +53,7 @@ def test_one_parse_gives_the_same_answer(tmp_path, monkeypatch, table, question)
 
 @pytest.mark.parametrize("ending", ["", "Total,30,30\n"])
 def test_hashed_ids_repeat_as_typed_ones_do(tmp_path, monkeypatch, ending):
+    monkeypatch.setattr("certlearn.draws.surveys._FEW_IDS", 0)
     ids = ["a", " a", "a\t", "A", "07", "7", "", "NA", "b\u00a0", "b"]
     rows = "".join(f"{one},1,1\n" for one in (ids[: 6 if ending else None] * 5))
     (path := tmp_path / "t.csv").write_text(f"user,y,p\n{rows}{ending}", encoding="utf-8")

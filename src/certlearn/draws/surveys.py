@@ -29,7 +29,7 @@ from certlearn.tables.shuffling import HashedIds, Ids, Keys, Records, has_twins,
 
 # Of a large table, about so many distinct rows are followed, each with all of its copies.
 _FOLLOWED_ROWS = 2**18
-_SAMPLED_ROWS, _FEW_NUMBERS = 2**15, 10
+_SAMPLED_ROWS, _FEW_NUMBERS, _FEW_IDS = 2**15, 10, 20
 # Related rows are often neighbours, so a sample takes this many together.
 _RUN = 16
 _CLASS_BITS = 16
@@ -111,7 +111,8 @@ class Survey:
         return self._repetitions[names]
 
     def _held_repetition(self, names: Sequence[str]) -> Repetition:
-        if not self.candidate and (found := _quick_repetition(self.source, names)):
+        is_varied = any(len(set(self.head.get(name, ()))) > _FEW_IDS for name in names)
+        if is_varied and not self.candidate and (found := _quick_repetition(self.source, names)):
             return found
         columns, counted = [*names, *filter(None, [self.candidate])], self._count(*names)
         codes = np.array([_codes(counted, name) for name in columns])

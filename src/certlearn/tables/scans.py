@@ -207,25 +207,26 @@ def _scan(
 def _selected(
     path: Path, dialect: Dialect, names: list[str], numbers: Collection[str], grouped: bool
 ) -> tuple[list[str], list[str]]:
-    """Each column's expression, and the conditions under which DuckDB may misread a cell."""
+    """Each column's expression, and the conditions under which DuckDB may misread a number."""
     selected, doubts = [], []
     gaps = ", ".join(map(literal, MISSING))
     is_bare = len(numbers) > _FEW_NUMBERS and not grouped and _lacks_odd_numbers(path, dialect)
     for name in names:
         cell = f"c{dialect.layout.positions[name]}"
+        stop = f"CASE WHEN trim({cell}) NOT IN ({gaps}) THEN error('irregular') END"
         filled = [text for text in _head_cells(dialect, name) if text not in MISSING]
         is_plain = plain_numbers(filled) is not None and not has_leading_zeros(filled)
         if name in numbers and not grouped and _are_moments(filled):
-            selected.append(moment := f"try_cast({cell} AS TIMESTAMP)")
-            is_moment = f"regexp_full_match({cell}, '{_MOMENT}') AND {moment} IS NOT NULL"
-            doubts.append(f"CASE WHEN {is_moment} THEN false ELSE trim({cell}) NOT IN ({gaps}) END")
+            is_moment = f"regexp_full_match({cell}, '{_MOMENT}')"
+            selected.append(
+                f"coalesce(if({is_moment}, try_cast({cell} AS TIMESTAMP), NULL), {stop})"
+            )
             continue
         if not (name in numbers and dialect.decimal == "." and is_plain):
             selected.append(cell)
             continue
         number = f"try_cast({cell} AS DOUBLE)"
         if is_bare:
-            stop = f"CASE WHEN trim({cell}) NOT IN ({gaps}) THEN error('irregular') END"
             selected.append(f"coalesce({number}, {stop})")
             continue
         selected.append(number)
