@@ -56,20 +56,22 @@ def _best_strata(
     chances: Floats, cuts: set[int], labels: int, rarer: Callable[[Floats], Floats]
 ) -> tuple[list[int], list[int]]:
     """`rarer` gives the rate of a stratum's rarer outcome, from the mean of its rows' chances."""
-    pool, totals = len(chances), np.zeros(len(chances) + 1)
-    chances.cumsum(out=totals[1:])
+    pool = len(chances)
+    edges = sorted(cuts | {0, pool})
+    # The sum of the chances before each edge.
+    totals = dict(zip(edges, [0, *np.add.reduceat(chances, edges[:-1]).cumsum()], strict=True))
     best = np.inf, [pool], [labels]
     for count in range(3 if labels <= MOST_DRAWN_FROM_THREE else 2):
         splits = [(0, *inner, _STEPS) for inner in combinations(range(1, _STEPS), count)]
         drawn = np.diff(np.array(splits) * labels // _STEPS)
         drawn = drawn[(drawn >= (_LEAST_DRAWN if count else 1)).all(axis=1)]
-        for inner in combinations(sorted(cuts - {0, pool}), count) if len(drawn) else ():
+        for inner in combinations(edges[1:-1], count) if len(drawn) else ():
             ends = np.array([0, *inner, pool])
             sizes = np.diff(ends)
             # Labels that a stratum has no rows for go to the last one.
             n = np.minimum(drawn, sizes)
             n[:, -1] += labels - n.sum(axis=1)
-            rates = rarer(np.diff(totals[ends]) / sizes)
+            rates = rarer(np.diff([totals[end] for end in ends.tolist()]) / sizes)
             unseen = sizes * (sizes - n)
             margins = (unseen * wilson_margin(rates * n, n, _Z) ** 2).sum(axis=1)
             variances = (unseen / n).sum(axis=1) * labels / pool**2
