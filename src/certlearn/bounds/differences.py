@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from certlearn.bounds.arguments import Floats, checked_log_delta
 from certlearn.bounds.dirichlet import dirichlet_quantile
@@ -25,13 +26,11 @@ def difference_uppers(first: Floats, second: Floats, counts: Floats, delta: floa
     limits = []
     for own, row in enumerate(first):
         gaps = row - second
-        shifted = gaps - gaps.min(axis=1, keepdims=True)
-        widths = np.maximum(shifted.max(axis=1, keepdims=True), 1e-300)
-        pool = (shifted / widths * (pools - 1)).astype(np.intp) + pools * np.arange(size)[:, None]
+        pool = _pool_numbers(gaps, pools)
         pooled = np.bincount(pool.ravel(), weights, size * pools)
         sums = np.bincount(pool.ravel(), weights * gaps.ravel(), size * pools)
         means = sums / np.maximum(pooled, 1)
-        residuals = gaps - means[pool]
+        residuals = np.subtract(gaps, means.take(pool), out=gaps)
         slack = pooling_slack(residuals, counts, log_delta + math.log(POOLING_SHARE))
         pooled, means = pooled.reshape(size, pools), means.reshape(size, pools)
         used = np.argsort(-pooled, axis=1)[:, : (pooled > 0).sum(axis=1).max()]
@@ -39,3 +38,13 @@ def difference_uppers(first: Floats, second: Floats, counts: Floats, delta: floa
         values[own] = 1  # Its true quantile would be the slowest of all to find.
         limits.append(dirichlet_quantile(values.T, draws.T, level) + slack + 1e-14)
     return np.minimum(limits, 1.0)
+
+
+def _pool_numbers(gaps: Floats, pools: int) -> NDArray[np.intp]:
+    """Each row's range is cut into equal pools, which are numbered on from row to row."""
+    places = gaps - gaps.min(axis=1, keepdims=True)
+    places /= np.maximum(places.max(axis=1, keepdims=True), 1e-300)
+    places *= pools - 1
+    numbers = places.astype(np.intp)
+    numbers += pools * np.arange(len(gaps))[:, None]
+    return numbers

@@ -29,7 +29,8 @@ _BLOCK = 2048  # Values × problems solved together: their arrays fit the proces
 # By their points, the rules to try in turn, and the draws from which each mostly suffices.
 _RULES = {15: 500, 24: 100}
 _MANY_VALUES, _MUCH_WORK = 100, 2000  # From here on, Gauss's rules pay.
-_LINE_NODES = (32, 64, 192)  # The fewest that reach the end of the integrand are used.
+# The fewest that reach the end of the integrand are used. Beyond, a curved path is quicker.
+_LINE_NODES = (32, 48, 64, 96, 128, 192, 256, 384)
 _PATH_NODES = np.arange(1, 39)[:, None] / 4
 _PATH_WEIGHTS = _PATH_NODES * np.exp(-(_PATH_NODES**2) / 2) / (4 * math.pi)
 
@@ -175,8 +176,8 @@ def _exact_integral(saddle: _Saddle, counts: Floats) -> tuple[Floats, Floats]:
         spacing = (step / deviation)[line]
         heights = spacing * np.arange(1, nodes + 1)[:, None]
         y = heights * saddle.tilts[:, None, line]
-        size = np.exp(-(counts[:, None, line] * np.log1p(y * y)).sum(axis=0) / 2)
-        phase = (counts[:, None, line] * np.arctan(y)).sum(axis=0)
+        phase = _weighted(np.arctan(y), counts[:, line])
+        size = np.exp(-_weighted(np.log1p(np.square(y, out=y), out=y), counts[:, line]) / 2)
         real, imag = size * np.cos(phase), size * np.sin(phase)
         over_pole = (real + heights * imag) / (1 + heights**2)
         area[line] = spacing / math.pi * (0.5 + over_pole.sum(axis=0))
@@ -188,18 +189,24 @@ def _exact_integral(saddle: _Saddle, counts: Floats) -> tuple[Floats, Floats]:
     return area, moment / area
 
 
+def _weighted(terms: Floats, counts: Floats) -> Floats:
+    """Σ cⱼ termⱼ for each node and problem, without a second array of all the terms."""
+    return np.asarray(np.einsum("jnp,jp->np", terms, counts))
+
+
 def _steepest_path(tilts: Floats, counts: Floats) -> Complexes:
     """The points above the real axis where F(z) = u²/2, for u at the nodes."""
     pole = np.ones_like(tilts[0])
-    tilts, counts = np.vstack([tilts, -pole])[:, None], np.vstack([counts, pole])[:, None]
-    z: Complexes = 1j * _PATH_NODES / np.sqrt((counts * tilts**2).sum(axis=0))
+    tilts, counts = np.vstack([tilts, -pole]), np.vstack([counts, pole])
+    pulls = counts * tilts
+    z: Complexes = 1j * _PATH_NODES / np.sqrt((pulls * tilts).sum(axis=0))
     for iteration in range(200):
-        x, y = z.real * tilts, z.imag * tilts
+        x, y = z.real * tilts[:, None], z.imag * tilts[:, None]
         square = x * (x - 2) + y * y  # |1 − z·tilt|² − 1
-        level = (counts * np.log1p(square)).sum(axis=0) / 2
-        level = level - 1j * (counts * np.arctan2(y, 1 - x)).sum(axis=0)
-        pull = counts * tilts / (1 + square)
-        slope = (pull * (x - 1)).sum(axis=0) - 1j * (pull * y).sum(axis=0)
+        x -= 1
+        level = _weighted(np.log1p(square), counts) / 2 - 1j * _weighted(np.arctan2(y, -x), counts)
+        square += 1
+        slope = _weighted(x / square, pulls) - 1j * _weighted(y / square, pulls)
         # Newton's step in log z, cut short to stay above the axis, and more so if it is cycling.
         step = (_PATH_NODES**2 / 2 - level) / (slope * z)
         angle, length = np.angle(z), np.abs(step)

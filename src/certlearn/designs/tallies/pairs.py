@@ -27,12 +27,18 @@ _BLOCK = 4096  # Draws that are multiplied out together, within the processor's 
 METHODS["gaffke-moments"] = "a bound on Gaffke's limit, from the differences' first two moments"
 
 
-class PairedDraws(Record, frozen=True):
+class PairedDraws(Record, frozen=True, dict=True):
     """The distinct draws, with a row for each candidate. `least` is None if nothing is missing."""
 
     counts: tuple[Count, ...]
     most: Matrix
     least: Matrix | None
+
+    @cached_property
+    def arrays(self) -> tuple[Floats, Floats]:
+        """The most and the least that each value can be."""
+        most = np.array(self.most)
+        return most, np.array(self.least) if self.least else most
 
 
 class Pairs(Tally, frozen=True, tag="pairs"):
@@ -60,8 +66,8 @@ class Pairs(Tally, frozen=True, tag="pairs"):
         if not self.low < self.high:
             raise ValueError("the range is empty")
         if (draws := self.draws) is not None:
-            for rows, totals in ((draws.most, self.most), (draws.least or draws.most, self.least)):
-                values = np.array(rows).reshape(size, len(draws.counts))
+            for rows, totals in zip(draws.arrays, (self.most, self.least), strict=True):
+                values = rows.reshape(size, len(draws.counts))
                 fits = np.allclose(values @ draws.counts, totals, rtol=1e-9, atol=1e-9)
                 if not fits or sum(draws.counts) != self.n or (abs(values - 0.5) > 0.5).any():
                     raise ValueError("the draws do not fit their totals")
@@ -143,8 +149,7 @@ class Gaps(Struct, frozen=True, dict=True):
     def _scaled(self, delta: float) -> Floats:
         pairs = self.pairs
         if draws := pairs.draws:
-            most, least = np.array(draws.most), np.array(draws.least or draws.most)
-            return difference_uppers(most, least, np.array(draws.counts, float), delta)
+            return difference_uppers(*draws.arrays, np.array(draws.counts, float), delta)
         sums, squares = np.subtract.outer(pairs.most, pairs.least), np.array(pairs.squares)
         if not self.is_exact:
             return bounds.moment_upper(pairs.n, sums, squares, delta, low=-1)
@@ -200,7 +205,8 @@ class Difference(Measure, frozen=True):
         mean = (self.pairs.most[i] - self.pairs.least[j]) / self.n
         variance, third = max(self.pairs.squares[i][j] / self.n - mean**2, 0), None
         if draws := self.pairs.draws:
-            gaps = np.subtract(draws.most[i], (draws.least or draws.most)[j])
+            most, least = draws.arrays
+            gaps = most[i] - least[j]
             third = float((gaps - mean) ** 3 @ draws.counts) / self.n / 8
         elif self.pairs.binary:
             third = (mean - 3 * mean * variance - mean**3) / 8
