@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,15 +57,23 @@ def rounded_hashes(columns: Iterable[Column], n_rows: int) -> Hashes:
 
 def cell_hashes(columns: Iterable[Column], first_column: int = 0) -> Iterator[Hashes]:
     """Each column's part of the rows' hashes."""
-    for place, column in enumerate(columns, first_column + 1):
-        # Adding zero turns -0 into 0.
-        values = cell_values(column) + 0.0
+    for values in _stacked_values(columns):
+        values += 0.0  # This turns -0 into 0.
         values[np.isnan(values)] = np.nan
         bits = values.view(np.uint64)
-        for start in range(0, len(bits), _CELLS_IN_CACHE):
-            part = bits[start : start + _CELLS_IN_CACHE]
-            part[:] = _mix(_mix(part) + np.uint64(place))
-        yield bits
+        places = first_column + np.arange(1, len(bits) + 1, dtype=np.uint64)[:, None]
+        for start in range(0, bits.shape[1], _CELLS_IN_CACHE):
+            part = bits[:, start : start + _CELLS_IN_CACHE]
+            part[:] = _mix(_mix(part) + places)
+        first_column += len(bits)
+        yield from bits
+
+
+def _stacked_values(columns: Iterable[Column]) -> Iterator[Floats]:
+    """Copies of the columns' values, a row for each: as many at a time as the cache holds."""
+    each = map(cell_values, columns)
+    for first in each:
+        yield np.array([first, *islice(each, _CELLS_IN_CACHE // max(len(first), 1))], float)
 
 
 def numbered_hashes(keys: Hashes, first: int) -> Hashes:

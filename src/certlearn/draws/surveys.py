@@ -1,6 +1,5 @@
 """Counting how a table's ids and rows repeat, whether the table is held or read in parts."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -229,9 +228,10 @@ def _quick_repetition(source: Any, names: Sequence[str]) -> Repetition | None:
     [cells] = read_raw(source, names).cells
     if not isinstance(cells, list):
         return None
-    sizes = Counter(map(str.strip, cells))
-    gaps = sizes.pop("", 0)
-    return replace(Repetition.of_sizes(np.fromiter(sizes.values(), np.int64)), gaps=gaps)
+    keys = np.fromiter(map(hash, map(str.strip, cells)), np.int64, len(cells))
+    distinct, sizes = np.unique(keys, return_counts=True)
+    is_gap = distinct == hash("")
+    return replace(Repetition.of_sizes(sizes[~is_gap]), gaps=int(sizes[is_gap].sum()))
 
 
 def _counted_keys(columns: Sequence[HashedIds]) -> tuple[Keys, NDArray[np.intp]]:

@@ -38,8 +38,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         """Frames stay as they are; the automatic model then finds its columns by name."""
         if not reset:
             check_is_fitted(self, "certificate_")
-        frame = nw.from_native(X, pass_through=True)
-        if isinstance(frame, nw.DataFrame):
+        if _is_frame(X):
             if not reset and self.estimator is None and hasattr(self, "feature_names_in_"):
                 return X
         elif self.estimator is None or sparse.issparse(X) or not _is_documents(X):
@@ -102,6 +101,13 @@ def checked_target(y: Any, estimator: TableEstimator, dtype: type | None) -> NDA
     return column_or_1d(y, warn=True)  # type: ignore[no-any-return]
 
 
+def _is_frame(X: Any) -> bool:
+    # Narwhals is slow to rule an array out.
+    if isinstance(X, np.ndarray):
+        return False
+    return isinstance(nw.from_native(X, pass_through=True), nw.DataFrame)
+
+
 def _is_documents(X: Any) -> bool:
     """One text or one record for each row, as a vectoriser takes."""
     return hasattr(X, "__len__") and len(X) > 0 and isinstance(next(iter(X)), str | dict)
@@ -114,7 +120,7 @@ def _as_table(X: Any) -> Table:
             return read_table(X.toarray())
         # Equal rows, and almost surely no others, have equal random sums.
         return read_table({"x": X @ np.random.default_rng(0).random(X.shape[1])})
-    if isinstance(nw.from_native(X, pass_through=True), nw.DataFrame):
+    if _is_frame(X):
         return read_table(X)
     if _is_documents(X):
         return read_table({"x": list(map(str, X))}, as_text=["x"])
