@@ -45,6 +45,6 @@ def _pool_numbers(gaps: Floats, pools: int) -> NDArray[np.intp]:
     places = gaps - gaps.min(axis=1, keepdims=True)
     places /= np.maximum(places.max(axis=1, keepdims=True), 1e-300)
     places *= pools - 1
-    numbers = places.astype(np.intp)
+    numbers: NDArray[np.intp] = places.astype(np.intp)
     numbers += pools * np.arange(len(gaps))[:, None]
     return numbers
