@@ -17,6 +17,7 @@ from certlearn.draws.entities import (
 from certlearn.draws.hashes import cell_values, row_hashes
 from certlearn.draws.questions import group_question
 from certlearn.draws.readings import Links, first_of_each
+from certlearn.draws.surveys import Survey
 from certlearn.errors import InputError
 from certlearn.tables import Table, Texts, read_table
 from certlearn.tables.columns import Rows
@@ -41,20 +42,26 @@ def with_index(table: Table, source: Any) -> tuple[Table, tuple[str, ...]]:
     return replace(table, columns=table.columns | columns), tuple(columns)
 
 
-def refuse_group_beside_item(group: str | None) -> None:
-    if group:
-        raise InputError("With a model, give --group or --item: either one names the draws.")
-
-
-def given_group(table: Table, group: str | None, item: str | None) -> str | None:
-    """What the user said: a column, "" if the rows are independent, or None."""
+def given_group(
+    table: Table | Survey, group: str | None, item: str | None, fitted: str | None = None
+) -> str | None:
+    """What the user said, now or else to the fit: a column, "" for independent rows, or None."""
     if item is not None and item.casefold() not in ("", "none"):
-        refuse_group_beside_item(group)
-        item = table.find(item)
-        return item if Repetition.of(table.columns[item]).repeats else group
-    if group is None:
-        return None if item is None else ""
+        if group:
+            raise InputError("With a model, give --group or --item: either one names the draws.")
+        if _repetition(table, item := table.find(item)).repeats:
+            return item
+    elif group is None:
+        group = item
+    if (group := fitted if group is None else group) is None:
+        return None
     return "" if group.casefold() in ("", "none") else table.find(group)
+
+
+def _repetition(table: Table | Survey, name: str) -> Repetition:
+    if isinstance(table, Survey):
+        return table.repetition(name)
+    return Repetition.of(table.columns[name])
 
 
 def are_even_items(repetition: Repetition) -> bool:

@@ -10,12 +10,7 @@ from numpy.typing import NDArray
 
 from certlearn.draws.clusters import ask_if_losses_cluster, may_name_sets
 from certlearn.draws.entities import entity_columns, id_columns, is_entity
-from certlearn.draws.feature_groups import (
-    are_even_items,
-    items_note,
-    judge_entity,
-    refuse_group_beside_item,
-)
+from certlearn.draws.feature_groups import are_even_items, given_group, items_note, judge_entity
 from certlearn.draws.hashes import Hashes
 from certlearn.draws.overlap import Overlap, TrainingRows
 from certlearn.draws.repeats import HashedRows, RepeatCounts, Repeats, judge_repeats
@@ -27,7 +22,7 @@ from certlearn.draws.time_order import (
     time_column,
     times_of,
 )
-from certlearn.tables import Column, Table, find_name
+from certlearn.tables import Column, Table
 from certlearn.tables.columns import Rows
 from certlearn.tables.parallel import in_parallel
 from certlearn.tables.parquet import Part
@@ -48,14 +43,8 @@ def group_in_parts(
     survey: Survey, group: str | None, item: str | None, fitted: str | None
 ) -> GroupChoice:
     """What the user says, or else what the fit was told, or else what the columns show."""
-    if item:
-        refuse_group_beside_item(group)
-        item = find_name(item, survey.names)
-        group = item if survey.repetition(item).repeats else group
-    elif group is None:
-        group = item
-    if (group := fitted if group is None else group) is not None:
-        return GroupChoice(group and find_name(group, survey.names), [])
+    if (group := given_group(survey, group, item, fitted)) is not None:
+        return GroupChoice(group, [])
     for name in id_columns(survey.names):
         if are_even_items(survey.repetition(name)):
             return GroupChoice(name, [items_note(name)])

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from certlearn.draws.entities import Repetition
 from certlearn.draws.hashes import cell_values, row_hashes
 from certlearn.errors import InputError
-from certlearn.tables import Column, Counted, Table, Texts, count_rows, read_table
+from certlearn.tables import Column, Counted, Table, Texts, count_rows, find_name, read_table
 from certlearn.tables.columns import Rows
 from certlearn.tables.counting import TooManyRowsError
 from certlearn.tables.files import format_of, naming, path_of
@@ -62,6 +62,9 @@ class Survey:
         first = first_rows(self.source)
         n_rows = max(map(len, first.values()), default=0)
         return {name: cells for name, cells in first.items() if len(cells) == n_rows}
+
+    def find(self, name: str) -> str:
+        return find_name(name, self.names)
 
     def first_cells(self, names: Iterable[str]) -> dict[str, Column]:
         """The first rows, typed, of those of these columns that have a value there."""

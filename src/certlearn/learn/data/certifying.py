@@ -121,8 +121,7 @@ def new_draws(
     cells = [column.cells(table) for column in columns]
 
     names = [name for name in table.columns if name not in (label, settings.by)]
-    group = given_group(table, settings.group, item)
-    group = given_group(table, origin.group, None) if group is None else group
+    group = given_group(table, settings.group, item, origin.group)
     if group is None and repeats != "copies" and (group := evident_items(table, names, rows)):
         notes.append(items_note(group))
     if origin.group and group != "" and (found := matches(origin.group, table.columns)):
