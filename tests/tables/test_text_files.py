@@ -168,6 +168,13 @@ def test_an_item_called_total_that_fits_by_chance_is_not_dropped(cells, last, sa
         read_table(save(f"item,x\n{rows}Total,{last}\n"))
 
 
+def test_a_class_called_total_that_was_taken_for_none_is_not_dropped(save, either_size):
+    rows = "label,prediction\n" + "date,date\nnone,none\n" * 6
+    with pytest.raises(InputError, match="line 14 is called a total"):
+        read_table(save(f"{rows}total,none\n"))
+    assert read_table(save(f"{rows}Total,-\n")).n_rows == 12
+
+
 @pytest.mark.parametrize("units", [",-,-", "-,-,-", ",kg,-"])
 def test_a_row_of_units_is_no_row_of_missing_values(units, save, either_size):
     path = save(f"id,x,p\n{units}\n" + "".join(f"r{i},{i},0.{i}\n" for i in range(9)))

@@ -55,7 +55,9 @@ def sums_up(row: Sequence[str], columns: Iterable[list[str]], decimal: str | Non
     pairs = [(cell.strip(), above) for cell, above in zip(row, columns, strict=True)]
     figures = [[*above, cell] for cell, above in pairs if is_number(cell)]
     if not figures:
-        return sum(not is_gap(cell) for cell, _ in pairs) <= 1
+        # A word such as "none" that other rows have too may be a class.
+        words = (not is_gap(cell) or (cell.isalpha() and cell in above) for cell, above in pairs)
+        return sum(words) <= 1
     is_marked = any(not cell and all(above) for cell, above in pairs)
     for mark in decimal or ".,":
         numbers = [_terms(cells, mark) for cells in figures]
