@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from urllib.parse import unquote
 
+import polars as pl
 import pytest
 from click.testing import CliRunner
 from msgspec.structs import replace
@@ -66,6 +67,20 @@ def test_lighteval_weighs_its_tasks_alike(copy, compared):
     assert compared("lighteval", run) == ([0.8125], [0.8125], True)
     assert estimates(one(run, "results_*.json")) == [0.8125]
     assert estimates(one(run, "*law*"), by="level") == [1, 1, 1]
+
+
+@pytest.mark.parametrize("has_ids", [True, False])
+def test_lighteval_samples_with_one_id_are_not_reweighted(has_ids, tmp_path):
+    questions = [0] * 10 + list(range(1, 11))
+    docs = [{"id": f"i{q}" * has_ids, "query": f"q{q}", "specific": None} for q in questions]
+    log = tmp_path / "details_quiz_2025-01-01T00-00-00.000000.parquet"
+    pl.DataFrame({"doc": docs, "metric": [{"acc": int(q > 0)} for q in questions]}).write_parquet(
+        log
+    )
+    with pytest.raises(InputError, match="9 put the same question"):
+        certify_table(log)
+    real, copies = (certify_table(log, repeats=answer).claims[0] for answer in ("real", "copies"))
+    assert (real.n, real.estimate, copies.n, copies.estimate) == (20, 0.5, 11, 10 / 11)
 
 
 @pytest.mark.parametrize(("name", "figure"), [("by_size", 16 / 22), ("by_task", 0.6)])
