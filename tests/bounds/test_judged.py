@@ -37,6 +37,19 @@ def test_p_values_agree_with_the_hypergeometric_tail_and_the_limit():
     assert 0 <= totals[p_values > 0.0497].max() - stratified_upper(*counts, 0.05) <= 2
 
 
+def test_p_values_do_not_depend_on_how_a_sort_orders_ties(monkeypatch):
+    counts = [18, 9, 1], [21, 19, 20], [184, 209, 207]
+    found = []
+    for ties in (np.positive, np.negative):
+
+        def argsort(values, axis, ties=ties):
+            return np.lexsort([ties(np.arange(values.size)), values.ravel()])
+
+        monkeypatch.setattr(np, "argsort", argsort)
+        found.append(stratified_p_values(*counts, 0.05))
+    np.testing.assert_array_equal(*found)
+
+
 def test_exact_coverage_on_new_data():
     """Every pool of 10 rows in two strata, and every sample of 4 of them."""
     pool, n, delta = 10, 4, 0.2

@@ -5,6 +5,7 @@ from typing import get_args
 
 import pandas as pd
 import pytest
+from msgspec.structs import replace
 
 from certlearn import Certificate, load, save, save_report, verify
 from certlearn.designs.kinds import AnyTally
@@ -44,6 +45,26 @@ def test_a_stored_certificate_opens_whole(path, tmp_path):
     assert Certificate.load(tmp_path / "again.json") == certificate
     save_report(certificate, tmp_path / "report.md")
     assert "confidence" in (tmp_path / "report.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("name", "shift", "passes"),
+    [
+        ("judged_strata", -0.002, True),
+        ("judged_strata", 0.002, False),
+        ("judged_strata", -0.02, False),
+        ("sheet_future", -0.002, True),
+        ("sheet_future", 0.002, False),
+        ("rows", -0.002, False),
+    ],
+)
+def test_only_a_bound_that_depended_on_the_processor_may_be_wider(name, shift, passes, tmp_path):
+    certificate = Certificate.load(STORED / f"format1_{name}.json")
+    first, *others = certificate.claims
+    side, bound = next(iter(first.bounds.items()))
+    moved = replace(first, **{side: bound + (shift if side == "lower" else -shift)})
+    replace(certificate, claims=(moved, *others)).save(tmp_path / "moved.json")
+    assert verify(tmp_path / "moved.json").ok == passes
 
 
 def test_each_kind_of_tally_is_stored():

@@ -89,7 +89,9 @@ def stratified_p_values(
     totals, slabs = _chances(strata, delta)
     order = np.argsort(totals, axis=None)
     ascending = totals.ravel()[order]
-    ends = np.unique(np.linspace(0, ascending.size, _RUNS + 1).astype(np.intp))
+    ends = np.linspace(0, ascending.size, _RUNS + 1).astype(np.intp)
+    # Equal totals share a run, since their sorted order differs between processors.
+    ends = np.union1d(0, ascending.searchsorted(ascending[ends[ends > 0] - 1], "right"))
     points = [
         (top + ascending[ends[1:] - 1], np.maximum.reduceat(chances.ravel()[order], ends[:-1]))
         for top, chances in slabs

@@ -5,10 +5,11 @@ from contextlib import suppress
 from itertools import islice
 
 import numpy as np
+from msgspec.structs import replace
 
 from certlearn.certificate.assumptions import in_todays_words
 from certlearn.certificate.issuing import issue
-from certlearn.certificate.records import Certificate
+from certlearn.certificate.records import Certificate, Claim
 from certlearn.designs import METRICS, Evidence, Record
 from certlearn.designs.kinds import candidates_in
 from certlearn.designs.tallies.base import agree
@@ -18,6 +19,10 @@ _MOST_PROBLEMS = 20
 _LISTS = {"claims": "Claim", "requirements": "Requirement", "estimates": "Estimate"}
 # What was handed in, plans that may improve, and the assumptions, which are checked one by one.
 _NOT_RECOMPUTED = {"assumptions", "notes", "data", "model", "format_version", "fresh_labels"}
+# Up to release 0.3.0, the first two were wider by an amount that depended on the processor. The
+# third can be a difference of them.
+_ONCE_WIDER = {"judge-strata", "stratified-future", "separate-limits"}
+_MOST_WIDER = 0.01  # Of the metric's range.
 
 
 def audit(certificate: Certificate) -> list[str]:
@@ -66,6 +71,8 @@ def _differences(stated: Certificate, again: Certificate) -> Iterator[str]:
         if len(ours) != len(theirs):
             yield f"The certificate has {len(ours)} {name}, but its request gives {len(theirs)}."
             continue
+        if name == "claims":
+            theirs = tuple(map(_with_wider_bounds, ours, theirs))
         for number, (old, new) in enumerate(zip(ours, theirs, strict=True), 1):
             for problem in _fields(old, new) if old != new else ():
                 yield f"{title} {number} ({new.metric}): {problem}."
@@ -74,6 +81,18 @@ def _differences(stated: Certificate, again: Certificate) -> Iterator[str]:
     for assumption in again.assumptions:
         if assumption not in map(in_todays_words, stated.assumptions):
             yield f"An assumption is missing: {assumption}"
+
+
+def _with_wider_bounds(stated: Claim, again: Claim) -> Claim:
+    """The recomputed claim, with those stated bounds that an earlier release made wider."""
+    if again.method not in _ONCE_WIDER:
+        return again
+    low, high = again.span
+    for side, bound in stated.bounds.items():
+        excess = (bound - again.bounds.get(side, bound)) * (1 if side == "upper" else -1)
+        if 0 < excess <= _MOST_WIDER * (high - low):
+            again = replace(again, **{side: bound})
+    return again
 
 
 def _fields(stated: Record, again: Record) -> Iterator[str]:
