@@ -48,7 +48,11 @@ def given_group(
     """What the user said, now or else to the fit: a column, "" for independent rows, or None."""
     if item is not None and item.casefold() not in ("", "none"):
         if group:
-            raise InputError("With a model, give --group or --item: either one names the draws.")
+            raise InputError(
+                f"With a model, give --group or --item. The rows are grouped by {group!r}, now or "
+                "at the fit: leave out --item or, if only an item's rows are related, add "
+                "--group none."
+            )
         if _repetition(table, item := table.find(item)).repeats:
             return item
     elif group is None:
