@@ -63,6 +63,13 @@ def test_without_a_threshold_it_says_how_near_it_came():
     assert certificate.requirements[0].fresh_labels > 50
 
 
+@pytest.mark.parametrize(("shift", "passes"), [(1e-15, True), (1e-6, False)])
+def test_the_nearest_bound_may_differ_by_rounding_alone(shift, passes):
+    certificate = threshold(LABELS[:50], CHANCES[:50], require="recall>=0.95")
+    certificate.claims[0].parameters["nearest_bound"] += shift
+    assert verify(certificate).ok == passes
+
+
 def test_noise_rarely_gets_a_threshold():
     """Every threshold just fails, so any that is found is a false claim."""
     options = {"require": "precision>=0.5", "confidence": 0.8}

@@ -88,6 +88,8 @@ def agree(stated: object, computed: object) -> bool:
         return agree(*(msgspec.structs.astuple(side) for side in (stated, computed)))
     if isinstance(stated, tuple) and isinstance(computed, tuple):
         return len(stated) == len(computed) and all(map(agree, stated, computed))
+    if isinstance(stated, dict) and isinstance(computed, dict):
+        return agree(tuple(sorted(stated.items())), tuple(sorted(computed.items())))
     return False
 
 
