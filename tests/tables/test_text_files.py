@@ -13,6 +13,7 @@ from certlearn.tables import (
     read_table,
     require_consistent,
 )
+from certlearn.tables.files import lines_at
 
 pytestmark = pytest.mark.usefixtures("either_size")
 
@@ -299,3 +300,13 @@ def test_a_wide_file_of_numbers_is_scanned_as_it_is_read(save, monkeypatch, cell
     wanted = read_table(path).columns["b"]
     monkeypatch.setattr("certlearn.tables.scans.LEAST_BYTES", 0)
     np.testing.assert_equal(vars(read_table(path).columns["b"]), vars(wanted))
+
+
+@pytest.mark.parametrize("ending", [b"", b"\n"])
+def test_lines_are_found_across_blocks(ending, tmp_path):
+    lengths = [0, 5, 600_000, 3, *np.random.default_rng(0).integers(0, 3000, 400), 7]
+    data = b"\n".join(b"%d" % at + b"x" * length for at, length in enumerate(lengths)) + ending
+    (path := tmp_path / "lines.txt").write_bytes(data)
+    lines = data.splitlines(keepends=True)
+    for step in (1, 2, 3):
+        assert lines_at(path, np.arange(0, len(lines), step)) == (lines[::step], len(lines))

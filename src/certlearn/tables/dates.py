@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +24,7 @@ _TIME = (
     r"\s?(?P<half>[ap]m)?\s?(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?)?"
 )
 _SPELLINGS = [
-    re.compile(_WEEKDAY + date + _TIME)
+    _WEEKDAY + date + _TIME
     for date in (
         r"(?P<year>\d{4})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
         rf"(?P<first>\d\d?)(?P<mark>[-/])(?P<next>\d\d?)(?P=mark){_YEAR}",
@@ -40,12 +41,19 @@ _TIME_OF_DAY = re.compile(
     r"\s?(?:(?P<half>[ap])\.?m\.?)?(?:z|[+-]\d\d(?::?\d\d)?)?",
     re.IGNORECASE,
 )
+_TWO_DIGITS = re.compile(r"\d\d")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:.*)?")
 # With every digit as 0.
 _PLAIN_SHAPE = re.compile(rb"(0000-00-00([T ]00:00(:00(\.0{1,6})?)?)?)?")
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _IN_UTC = re.compile(r"(?<=:\d\d|\d\d\d)(?:Z|\+00:00)$", re.MULTILINE)
 _EITHER_ORDER = re.compile(r"(?:[A-Za-z]+,? )?\d\d?[-/]\d\d?[-/]\d\d")
+
+
+@cache
+def _compiled_spellings() -> list[re.Pattern[str]]:
+    """Not at import, since most tables have no dates."""
+    return list(map(re.compile, _SPELLINGS))
 
 
 def has_two_orders(text: str) -> bool:
@@ -55,7 +63,7 @@ def has_two_orders(text: str) -> bool:
 
 def parse_date(text: str, day_first: bool) -> float | None:
     """Seconds since 1970; None if it is no date. A time with no zone counts as UTC."""
-    if len(text) > 60:
+    if len(text) > 60 or not _TWO_DIGITS.search(text):
         return None
     if _ISO.fullmatch(text):
         try:
@@ -64,7 +72,7 @@ def parse_date(text: str, day_first: bool) -> float | None:
         except ValueError:
             pass
     lowered = text.lower()
-    for spelling in _SPELLINGS:
+    for spelling in _compiled_spellings():
         if found := spelling.fullmatch(lowered):
             return _seconds({k: v for k, v in found.groupdict().items() if v}, day_first)
     return None

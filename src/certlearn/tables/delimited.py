@@ -10,9 +10,12 @@ from functools import cached_property, lru_cache, partial
 from itertools import chain, compress, islice
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from certlearn.errors import InputError
 from certlearn.tables.cells import RawTable
-from certlearn.tables.files import count_lines, encoding_of, read_bytes, read_start, text_lines
+from certlearn.tables.files import encoding_of, lines_at, read_bytes, read_start, text_lines
 from certlearn.tables.grids import PackedGrid, read_grid
 from certlearn.tables.layout import HEAD_ROWS, Layout, Record, filled, find_layout
 from certlearn.tables.numerals import decimal_marks, is_number
@@ -85,17 +88,16 @@ def row_starts(path: Path, dialect: Dialect) -> Iterator[int]:
     return (line for line, _ in _data_records(path, dialect, "replace"))
 
 
-def chosen_rows(path: Path, dialect: Dialect, is_chosen: bytes) -> list[list[str]]:
-    """Of a regular UTF-8 file, the rows whose byte in `is_chosen` is not zero."""
+def chosen_rows(path: Path, dialect: Dialect, is_chosen: NDArray[np.bool_]) -> list[list[str]]:
+    """Of a regular UTF-8 file, the chosen rows."""
     start = dialect.layout.start
-    if count_lines(path) != start + len(is_chosen):
-        return [row for _, row in compress(_data_records(path, dialect, "strict"), is_chosen)]
-    # Each row is one line, so the others need not be parsed.
-    with unpacking(path) as file:
-        lines = (
-            line.decode("utf-8-sig") for line in compress(islice(file, start, None), is_chosen)
-        )
-        return [row for _, row in _records(lines, dialect.separator)]
+    lines, count = lines_at(path, start + np.flatnonzero(is_chosen))
+    if count == start + len(is_chosen):
+        # Each row is one line, so the others need not be parsed.
+        records = _records((line.decode("utf-8-sig") for line in lines), dialect.separator)
+    else:
+        records = compress(_data_records(path, dialect, "strict"), is_chosen.tobytes())
+    return [row for _, row in records]
 
 
 def _data_records(path: Path, dialect: Dialect, errors: str) -> Iterator[Record]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from certlearn.errors import InputError
 from certlearn.tables.packing import UNPACKING_ERRORS, packing_of, unpacked_blocks, unpacking
@@ -71,6 +72,23 @@ def count_lines(path: Path, most: float = math.inf) -> int:
         if count > most:
             break
     return count + is_open
+
+
+def lines_at(path: Path, wanted: NDArray[np.intp]) -> tuple[list[bytes], int]:
+    """The lines at these rising positions, and the number of lines in the file."""
+    lines, count, unfinished = list[bytes](), 0, bytearray()
+    for block in unpacked_blocks(path, block_bytes=_CACHED_BYTES):
+        ends = np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n")) + 1
+        for at in wanted[len(lines) : wanted.searchsorted(count + len(ends))] - count:
+            line = block[ends[at - 1] : ends[at]] if at else unfinished + block[: ends[0]]
+            lines.append(bytes(line))
+        count += len(ends)
+        if len(ends):
+            unfinished.clear()
+        unfinished += block[ends[-1] :] if len(ends) else block
+    if unfinished and count in wanted:
+        lines.append(bytes(unfinished))
+    return lines, count + bool(unfinished)
 
 
 def encoding_of(data: bytes) -> str:

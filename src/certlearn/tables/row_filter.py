@@ -45,8 +45,7 @@ class RowFilter:
                 continue
             is_ordinary = (
                 len(row) == width
-                and row[second]
-                and (cell := row[lead].strip())
+                and (cell := (row[second] and row[lead].strip()) or self._lead_of_sparse(row))
                 and cell != lead_name
                 and cell[0] != "\ufeff"
                 and not _SUMMARY.fullmatch(cell)
@@ -74,6 +73,13 @@ class RowFilter:
         empty = self.skipped.get("the empty row", [])
         amid = (line for line in empty if lines and line < lines[-1])
         return next((f"{self.unit} {line}" for line in amid), None)
+
+    def _lead_of_sparse(self, row: list[str]) -> str:
+        """The first filled cell, unless the row may be a header, a title or a total's footnote."""
+        cells = list(filter(str.strip, row))
+        least = 2 if self.waiting or len(self.used) > 2 else 1
+        first = cells[0].strip() if len(cells) >= least else ""
+        return "" if first in (self.header or ()) else first
 
     def _skip_rule(self, line: int) -> None:
         if self.skipped.get("the repeated header", [])[-1:] != [line - 1]:

@@ -80,7 +80,7 @@ def scan_chosen(path: Path, rows: Rows, n_rows: int) -> RawTable | None:
     is_chosen = np.zeros(n_rows, bool)
     is_chosen[rows] = True
     try:
-        found = chosen_rows(path, dialect, is_chosen.tobytes())
+        found = chosen_rows(path, dialect, is_chosen)
     except (InputError, UnicodeDecodeError):
         return None
     if len(found) != len(rows) or any(len(row) != dialect.layout.width for row in found):
