@@ -4,12 +4,14 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import copy_context
 from functools import lru_cache, partial
 from itertools import chain, islice, starmap
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
+_Job = tuple[Any, ...]
 
 # Each holds a part of a table in memory.
 _MOST_THREADS = 4
@@ -25,14 +27,13 @@ def in_parallel(
 
     `local` keeps the jobs off a cluster, as does an argument's own `is_local`.
     """
-    jobs: Iterator[tuple[Any, ...]] = zip(*arguments, strict=True)
+    jobs: Iterator[_Job] = zip(*arguments, strict=True)
     first = list(islice(jobs, 2))
     # A cluster cannot be in use unless joblib is, and importing it would slow a small job.
     if len(first) < 2 and "joblib" not in sys.modules:
         yield from starmap(work, first)
         return
-    from joblib import Parallel, delayed, effective_n_jobs
-    from joblib.parallel import get_active_backend
+    from joblib import Parallel, delayed
 
     where = {"prefer": "threads"}
     if local or any(getattr(argument, "is_local", False) for argument in chain(*first)):
@@ -42,22 +43,48 @@ def in_parallel(
     if small:
         yield from Parallel(-1, batch_size=1, **where)(starmap(delayed(work), jobs))
         return
-    backend, asked = get_active_backend(**where)
-    width = effective_n_jobs(asked or -1)
-    if getattr(backend, "uses_threads", False):
-        width = 1 if is_single else min(width, _MOST_THREADS)
-    with Parallel(width, batch_size=1, **where) as parallel:
+    with _workers(work, where, 1 if is_single else _MOST_THREADS) as (width, run):
         # joblib would run ahead of a slow reader without limit, so the jobs go in waves.
         size = 2 * width
         while wave := list(islice(jobs, size)):
             start = time.monotonic()
-            results = parallel(starmap(delayed(work), wave))
+            results = run(wave)
             # Quick jobs have small results, and would spend much of their time between waves.
             is_quick = time.monotonic() - start < _QUICK_SECONDS
             size = min(2 * size, 16 * width) if is_quick else max(size // 2, 2 * width)
             del wave
             yield from results
             del results
+
+
+@contextmanager
+def _workers(
+    work: Callable[..., Result], where: dict[str, str], most_threads: int
+) -> Iterator[tuple[int, Callable[[list[_Job]], list[Result]]]]:
+    """How many workers there are, and a function that has them do a list of jobs."""
+    from joblib import Parallel, delayed
+    from joblib.parallel import get_active_backend
+
+    # With a preference, joblib says that one job was asked for wherever it falls back on threads.
+    backend, asked = get_active_backend(**where)[0], get_active_backend()[1]
+    width = backend.effective_n_jobs(asked or -1)
+    if not getattr(backend, "uses_threads", False):
+        with Parallel(width, batch_size=1, **where) as parallel:
+            yield width, lambda jobs: parallel(starmap(delayed(work), jobs))
+    elif (width := min(width, most_threads)) == 1:
+        yield 1, lambda jobs: list(starmap(work, jobs))
+    else:
+        yield width, partial(_on_threads, work, width)
+
+
+def _on_threads(work: Callable[..., Result], width: int, jobs: list[_Job]) -> list[Result]:
+    """Unlike joblib's threads, these raise the earliest job's error, and none outlives it."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    context = copy_context()
+    # Limited here, since jobs that did it side by side would restore each other's limit.
+    with one_blas_thread(), ThreadPoolExecutor(width) as pool:
+        return list(pool.map(lambda job: context.copy().run(work, *job), jobs))
 
 
 def compute_all(

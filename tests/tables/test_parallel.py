@@ -1,0 +1,46 @@
+import threading
+
+import pytest
+from joblib import parallel_config
+
+from certlearn.tables import read_as
+from certlearn.tables.parallel import in_parallel
+from certlearn.tables.settings import read_options
+
+
+@pytest.fixture(autouse=True)
+def two_cores(monkeypatch):
+    monkeypatch.setattr("joblib._parallel_backends.cpu_count", lambda: 2)
+
+
+def test_jobs_run_side_by_side_with_the_callers_options():
+    both = threading.Barrier(2, timeout=30)
+
+    def work(number):
+        both.wait()
+        return number, read_options().encoding
+
+    with read_as(encoding="cp1250"):
+        assert list(in_parallel(work, range(6))) == [(number, "cp1250") for number in range(6)]
+
+
+@pytest.mark.parametrize("config", [{"n_jobs": 1}, {"backend": "sequential"}])
+def test_a_request_for_one_job_is_kept(config):
+    with parallel_config(**config):
+        assert set(in_parallel(lambda _: threading.get_ident(), range(6))) == {
+            threading.get_ident()
+        }
+
+
+def test_the_earliest_jobs_error_is_raised_and_no_thread_is_left():
+    second_has_failed, before = threading.Event(), set(threading.enumerate())
+
+    def work(number):
+        if number == 0:
+            second_has_failed.wait(30)
+        second_has_failed.set()
+        raise ValueError(f"job {number}")
+
+    with pytest.raises(ValueError, match="job 0"):
+        list(in_parallel(work, range(6)))
+    assert set(threading.enumerate()) <= before
