@@ -44,3 +44,17 @@ def test_the_earliest_jobs_error_is_raised_and_no_thread_is_left():
     with pytest.raises(ValueError, match="job 0"):
         list(in_parallel(work, range(6)))
     assert set(threading.enumerate()) <= before
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2, 4])
+def test_a_jobs_error_comes_after_the_results_before_it(n_jobs):
+    def work(number):
+        if number == 1:
+            raise ValueError("job 1")
+        return number
+
+    with parallel_config(n_jobs=n_jobs):
+        results = in_parallel(work, range(6))
+        assert next(results) == 0
+        with pytest.raises(ValueError, match="job 1"):
+            next(results)

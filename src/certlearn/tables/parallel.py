@@ -44,6 +44,9 @@ def in_parallel(
         yield from Parallel(-1, batch_size=1, **where)(starmap(delayed(work), jobs))
         return
     with _workers(work, where, 1 if is_single else _MOST_THREADS) as (width, run):
+        if width == 1:
+            yield from chain.from_iterable(run([job]) for job in jobs)
+            return
         # joblib would run ahead of a slow reader without limit, so the jobs go in waves.
         size = 2 * width
         while wave := list(islice(jobs, size)):
@@ -60,7 +63,7 @@ def in_parallel(
 @contextmanager
 def _workers(
     work: Callable[..., Result], where: dict[str, str], most_threads: int
-) -> Iterator[tuple[int, Callable[[list[_Job]], list[Result]]]]:
+) -> Iterator[tuple[int, Callable[[list[_Job]], Iterable[Result]]]]:
     """How many workers there are, and a function that has them do a list of jobs."""
     from joblib import Parallel, delayed
     from joblib.parallel import get_active_backend
@@ -77,14 +80,18 @@ def _workers(
         yield width, partial(_on_threads, work, width)
 
 
-def _on_threads(work: Callable[..., Result], width: int, jobs: list[_Job]) -> list[Result]:
-    """Unlike joblib's threads, these raise the earliest job's error, and none outlives it."""
-    from concurrent.futures import ThreadPoolExecutor
+def _on_threads(work: Callable[..., Result], width: int, jobs: list[_Job]) -> Iterator[Result]:
+    """Unlike joblib's threads, these raise a job's error in its turn, and none outlives it."""
+    from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 
-    context = copy_context()
     # Limited here, since jobs that did it side by side would restore each other's limit.
     with one_blas_thread(), ThreadPoolExecutor(width) as pool:
-        return list(pool.map(lambda job: context.copy().run(work, *job), jobs))
+        try:
+            futures = [pool.submit(copy_context().run, partial(work, *job)) for job in jobs]
+            wait(futures, return_when=FIRST_EXCEPTION)
+        finally:
+            pool.shutdown(cancel_futures=True)
+    return (future.result() for future in futures)
 
 
 def compute_all(
