@@ -19,6 +19,10 @@ def run() -> None:
         from certlearn.cli import main
 
         main(prog_name="certlearn")
+    except SystemExit as ending:
+        if ending.code == INTERRUPTED:
+            _exit_without_waiting()
+        raise
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         sys.exit(INTERRUPTED)
@@ -27,6 +31,15 @@ def run() -> None:
         sys.excepthook(*sys.exc_info())
         print("certlearn failed unexpectedly, and gives no verdict.", file=sys.stderr)
         sys.exit(CRASHED)
+
+
+def _exit_without_waiting() -> None:
+    """Python's own exit would wait for the threads that are still reading or predicting."""
+    import atexit
+    import os
+
+    atexit._run_exitfuncs()  # Removes the temporary folders.
+    os._exit(INTERRUPTED)
 
 
 if __name__ == "__main__":

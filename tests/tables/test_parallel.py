@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -58,3 +60,28 @@ def test_a_jobs_error_comes_after_the_results_before_it(n_jobs):
         assert next(results) == 0
         with pytest.raises(ValueError, match="job 1"):
             next(results)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It sends a signal.")
+def test_ctrl_c_does_not_wait_for_a_job_and_leaves_no_folder(tmp_path):
+    code = f"""
+import os, signal, sys, tempfile, time
+import joblib, certlearn.__main__, certlearn.workflows.verify
+from certlearn.tables.parallel import in_parallel
+
+def endless(number):
+    if number:
+        with tempfile.TemporaryDirectory(dir={str(tmp_path)!r}):
+            time.sleep(0.2)
+            os.kill(os.getpid(), signal.SIGINT)
+            time.sleep(600)
+
+certlearn.Certificate.load = lambda _: list(in_parallel(endless, range(2)))
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.argv = ["certlearn", "verify", {__file__!r}]
+with joblib.parallel_config(n_jobs=2):
+    certlearn.__main__.run()
+"""
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, timeout=60)
+    assert (result.returncode, result.stderr) == (130, b"Interrupted.\n")
+    assert not list(tmp_path.iterdir())

@@ -82,15 +82,27 @@ def _workers(
 
 def _on_threads(work: Callable[..., Result], width: int, jobs: list[_Job]) -> Iterator[Result]:
     """Unlike joblib's threads, these raise a job's error in its turn, and none outlives it."""
-    from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+    from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
+
+    pool = ThreadPoolExecutor(width)
+    drop_waiting_jobs = partial(pool.shutdown, wait=False, cancel_futures=True)
+
+    def stop_on_error(future: Future[Result]) -> None:
+        """It runs on the job's thread, before that takes up another."""
+        if not future.cancelled() and future.exception():
+            drop_waiting_jobs()
 
     # Limited here, since jobs that did it side by side would restore each other's limit.
-    with one_blas_thread(), ThreadPoolExecutor(width) as pool:
+    with one_blas_thread():
         try:
             futures = [pool.submit(copy_context().run, partial(work, *job)) for job in jobs]
+            for future in futures:
+                future.add_done_callback(stop_on_error)
             wait(futures, return_when=FIRST_EXCEPTION)
         finally:
-            pool.shutdown(cancel_futures=True)
+            drop_waiting_jobs()
+        # Not reached after Ctrl-C, which should not wait for a long job.
+        pool.shutdown()
     return (future.result() for future in futures)
 
 
