@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from contextvars import copy_context
 from functools import lru_cache, partial
 from itertools import chain, islice, starmap
@@ -34,6 +34,7 @@ def in_parallel(
         yield from starmap(work, first)
         return
     from joblib import Parallel, delayed
+    from joblib.parallel import get_active_backend
 
     where = {"prefer": "threads"}
     if local or any(getattr(argument, "is_local", False) for argument in chain(*first)):
@@ -43,41 +44,34 @@ def in_parallel(
     if small:
         yield from Parallel(-1, batch_size=1, **where)(starmap(delayed(work), jobs))
         return
-    with _workers(work, where, 1 if is_single else _MOST_THREADS) as (width, run):
-        if width == 1:
-            yield from chain.from_iterable(run([job]) for job in jobs)
-            return
-        # joblib would run ahead of a slow reader without limit, so the jobs go in waves.
-        size = 2 * width
-        while wave := list(islice(jobs, size)):
-            start = time.monotonic()
-            results = run(wave)
-            # Quick jobs have small results, and would spend much of their time between waves.
-            is_quick = time.monotonic() - start < _QUICK_SECONDS
-            size = min(2 * size, 16 * width) if is_quick else max(size // 2, 2 * width)
-            del wave
-            yield from results
-            del results
-
-
-@contextmanager
-def _workers(
-    work: Callable[..., Result], where: dict[str, str], most_threads: int
-) -> Iterator[tuple[int, Callable[[list[_Job]], Iterable[Result]]]]:
-    """How many workers there are, and a function that has them do a list of jobs."""
-    from joblib import Parallel, delayed
-    from joblib.parallel import get_active_backend
-
     # With a preference, joblib says that one job was asked for wherever it falls back on threads.
     backend, asked = get_active_backend(**where)[0], get_active_backend()[1]
     width = backend.effective_n_jobs(asked or -1)
-    if not getattr(backend, "uses_threads", False):
-        with Parallel(width, batch_size=1, **where) as parallel:
-            yield width, lambda jobs: parallel(starmap(delayed(work), jobs))
-    elif (width := min(width, most_threads)) == 1:
-        yield 1, lambda jobs: list(starmap(work, jobs))
+    uses_threads = getattr(backend, "uses_threads", False)
+    if width == 1 or (uses_threads and is_single):
+        yield from starmap(work, jobs)
+    elif uses_threads:
+        width = min(width, _MOST_THREADS)
+        yield from _in_waves(partial(_on_threads, work, width), jobs, width)
     else:
-        yield width, partial(_on_threads, work, width)
+        with Parallel(width, batch_size=1, **where) as parallel:
+            yield from _in_waves(lambda wave: parallel(starmap(delayed(work), wave)), jobs, width)
+
+
+def _in_waves(
+    run: Callable[[list[_Job]], Iterable[Result]], jobs: Iterator[_Job], width: int
+) -> Iterator[Result]:
+    """Given all the jobs at once, the workers would run ahead of a slow reader without limit."""
+    size = 2 * width
+    while wave := list(islice(jobs, size)):
+        start = time.monotonic()
+        results = run(wave)
+        # Quick jobs have small results, and would spend much of their time between waves.
+        is_quick = time.monotonic() - start < _QUICK_SECONDS
+        size = min(2 * size, 16 * width) if is_quick else max(size // 2, 2 * width)
+        del wave
+        yield from results
+        del results
 
 
 def _on_threads(work: Callable[..., Result], width: int, jobs: list[_Job]) -> Iterator[Result]:
