@@ -18,7 +18,9 @@ from certlearn.tables.passes import once_per_job
 from certlearn.tables.paths import checked_path
 from certlearn.tables.settings import read_options
 
-MOST_BYTES, _CACHED_BYTES = 4 * 2**30, 2**18
+MOST_BYTES = 4 * 2**30
+# A block that stays in the processor's cache is read and decoded a third faster.
+_CACHED_BYTES = 2**18
 # Text has no such bytes, except for the zeros of UTF-16 and UTF-32.
 _CONTROL_BYTE = re.compile(rb"[\0-\x08\x0e-\x19]")
 _BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")
@@ -74,21 +76,31 @@ def count_lines(path: Path, most: float = math.inf) -> int:
     return count + is_open
 
 
+def blocks_of_lines(path: Path) -> Iterator[bytearray | memoryview]:
+    """The content, cut only at the ends of lines. No block is empty."""
+    rest = bytearray()
+    for block in unpacked_blocks(path, block_bytes=_CACHED_BYTES):
+        first, last = block.find(b"\n") + 1, block.rfind(b"\n") + 1
+        if last:
+            yield rest + block[:first]
+            rest.clear()
+        if first < last:
+            yield memoryview(block)[first:last]
+        rest += block[last:]
+    if rest:
+        yield rest
+
+
 def lines_at(path: Path, wanted: NDArray[np.intp]) -> tuple[list[bytes], int]:
     """The lines at these rising positions, and the number of lines in the file."""
-    lines, count, unfinished = list[bytes](), 0, bytearray()
-    for block in unpacked_blocks(path, block_bytes=_CACHED_BYTES):
-        ends = np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n")) + 1
-        for at in wanted[len(lines) : wanted.searchsorted(count + len(ends))] - count:
-            line = block[ends[at - 1] : ends[at]] if at else unfinished + block[: ends[0]]
-            lines.append(bytes(line))
-        count += len(ends)
-        if len(ends):
-            unfinished.clear()
-        unfinished += block[ends[-1] :] if len(ends) else block
-    if unfinished and count in wanted:
-        lines.append(bytes(unfinished))
-    return lines, count + bool(unfinished)
+    lines, count = list[bytes](), 0
+    for block in blocks_of_lines(path):
+        breaks = np.flatnonzero(np.frombuffer(block, np.uint8)[:-1] == ord("\n")) + 1
+        edges = np.concatenate([[0], breaks, [len(block)]])
+        here = wanted[len(lines) : wanted.searchsorted(count + len(breaks) + 1)] - count
+        lines += (bytes(block[edges[at] : edges[at + 1]]) for at in here)
+        count += len(breaks) + 1
+    return lines, count
 
 
 def encoding_of(data: bytes) -> str:

@@ -16,14 +16,11 @@ from numpy.typing import NDArray
 from certlearn.errors import InputError
 from certlearn.tables.cells import spell
 from certlearn.tables.documents import json_value, json_values
-from certlearn.tables.files import read_bytes
-from certlearn.tables.packing import unpacked_blocks
+from certlearn.tables.files import blocks_of_lines, read_bytes
 from certlearn.tables.table import MOST_COLUMNS, matches, shown
 
 # The time in the names of a run's files.
 STAMP = r"\d{4}-\d\d-\d\dT[\d-]+(?:\.\d+)?"
-# A block that stays in the processor's cache is read and decoded a third faster.
-_CACHED_BYTES = 2**18
 Shape = TypeVar("Shape")
 Floats = NDArray[np.float64]
 
@@ -120,15 +117,9 @@ def decoded(data: bytes, shape: type[Shape]) -> Shape:
 
 def decoded_lines(path: Path, shape: type[Shape]) -> list[Shape]:
     """JSON Lines, a block at a time; or any run of records or lists of them."""
-    decode, records, rest = msgspec.json.Decoder(shape).decode_lines, list[Shape](), bytearray()
+    decode = msgspec.json.Decoder(shape).decode_lines
     try:
-        for block in unpacked_blocks(path, block_bytes=_CACHED_BYTES):
-            first, last = block.find(b"\n") + 1, block.rfind(b"\n") + 1
-            if last:
-                records += decode(rest + block[:first]) + decode(memoryview(block)[first:last])
-                rest.clear()
-            rest += block[last:]
-        return records + decode(rest)
+        return [record for block in blocks_of_lines(path) for record in decode(block)]
     except (msgspec.DecodeError, UnicodeError):
         values = (value for _, value in json_values(read_bytes(path)))
         lists = (value if isinstance(value, list) else [value] for value in values)
