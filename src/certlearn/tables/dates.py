@@ -63,7 +63,7 @@ def has_two_orders(text: str) -> bool:
 
 def parse_date(text: str, day_first: bool) -> float | None:
     """Seconds since 1970; None if it is no date. A time with no zone counts as UTC."""
-    if len(text) > 60 or not _TWO_DIGITS.search(text):
+    if len(text) > 60:
         return None
     if _ISO.fullmatch(text):
         try:
@@ -71,6 +71,8 @@ def parse_date(text: str, day_first: bool) -> float | None:
             return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
         except ValueError:
             pass
+    if not _TWO_DIGITS.search(text):  # A header's words should not compile the spellings.
+        return None
     lowered = text.lower()
     for spelling in _compiled_spellings():
         if found := spelling.fullmatch(lowered):
