@@ -37,6 +37,17 @@ def test_p_values_agree_with_the_hypergeometric_tail_and_the_limit():
     assert 0 <= totals[p_values > 0.0497].max() - stratified_upper(*counts, 0.05) <= 2
 
 
+@pytest.mark.parametrize("runs", [7, 2000])
+def test_runs_of_totals_never_lower_a_p_value(runs, monkeypatch):
+    """The pools that can be enumerated below are too small for totals to share a run."""
+    counts = [18, 9, 1], [21, 19, 20], [184, 209, 207]
+    monkeypatch.setattr("certlearn.bounds.strata._RUNS", 10**6)
+    each_total, apart = stratified_p_values(*counts, 0.05)
+    monkeypatch.setattr("certlearn.bounds.strata._RUNS", runs)
+    totals, shared = stratified_p_values(*counts, 0.05)
+    assert (shared[totals.searchsorted(each_total)] >= apart).all()
+
+
 def test_p_values_do_not_depend_on_how_a_sort_orders_ties(monkeypatch):
     counts = [18, 9, 1], [21, 19, 20], [184, 209, 207]
     found = []
